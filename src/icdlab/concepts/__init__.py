@@ -1,0 +1,1 @@
+"""Finding concepts in notes, and what each note asserts of them."""

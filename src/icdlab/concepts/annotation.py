@@ -1,0 +1,76 @@
+"""A cohort's concepts: every mention, and which concepts each note affirms."""
+
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import Field
+from scipy.sparse import csr_array
+
+from icdlab.concepts.assertions import RuleSet
+from icdlab.concepts.mentions import MentionFinder
+from icdlab.concepts.vocabulary import read_vocabulary
+from icdlab.data.corpus import Corpus, indicator
+from icdlab.errors import IcdlabError
+from icdlab.files.atomic import read_json, write_json
+from icdlab.settings import Settings
+
+TEXT, NUMBER = pa.string(), pa.int32()
+MENTIONS = pa.schema(
+    dict(row=NUMBER, concept=TEXT, start=NUMBER, end=NUMBER, assertion=TEXT)
+    | dict(trigger=TEXT, trigger_start=NUMBER, trigger_end=NUMBER)
+)
+
+
+class ConceptSettings(Settings):
+    vocabulary: Path | None = None  # ShifaMind's 160 concepts unless given
+    min_prevalence: float = Field(0.01, ge=0, le=1)  # among training notes; 0 keeps the vocabulary fixed
+    assertions: Literal["context", "negex"] = "context"
+
+
+@dataclass(frozen=True)
+class Concepts:
+    names: list[str]
+    rule_set: RuleSet
+    affirmed: csr_array  # notes x concepts
+
+    @classmethod
+    def load(cls, folder: Path) -> "Concepts":
+        facts = read_json(folder / "concepts.json")
+        affirmed = pq.read_table(folder / "affirmed.parquet")["concepts"].to_pylist()
+        return cls(facts["names"], facts["rules"], indicator(affirmed, facts["names"]))
+
+
+def annotate(corpus: Corpus, settings: ConceptSettings, out: Path) -> None:
+    rule_set = "negex" if settings.assertions == "negex" else corpus.facts["language"]
+    finder = MentionFinder(read_vocabulary(settings.vocabulary), rule_set)
+    affirmed: list[list[str]] = []
+    named = 0
+    notes = enumerate(corpus.texts())
+    with pq.ParquetWriter(out / "mentions.parquet", MENTIONS) as writer:
+        while batch := [(row, finder.find(text)) for row, text in islice(notes, 2000)]:
+            affirmed += [
+                sorted({m.concept for m in found if m.assertion == "affirmed"}) for _, found in batch
+            ]
+            named += sum(len({m.concept for m in found}) for _, found in batch)
+            if rows := [(row, *mention) for row, found in batch for mention in found]:
+                writer.write_table(pa.table(list(zip(*rows, strict=True)), schema=MENTIONS))
+    pq.write_table(pa.table({"concepts": pa.array(affirmed, pa.list_(TEXT))}), out / "affirmed.parquet")
+
+    training = corpus.rows("train")
+    prevalence = indicator(affirmed, finder.terms)[training].sum(axis=0) / max(1, len(training))
+    kept = np.flatnonzero(prevalence >= settings.min_prevalence)
+    if not len(kept):
+        raise IcdlabError("no concept reaches concepts.min_prevalence; lower it, or set concepts.vocabulary")
+    facts = {
+        "names": [finder.terms[index] for index in kept],
+        "prevalence": prevalence[kept].tolist(),
+        "rules": rule_set,
+        "affirmed_per_note": sum(map(len, affirmed)) / len(affirmed),
+        "share_not_affirmed": 1 - sum(map(len, affirmed)) / max(1, named),
+    }
+    write_json(out / "concepts.json", facts)

@@ -1,0 +1,76 @@
+"""Where sentences and sections end, in notes that are hard-wrapped and full of lists."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from icdlab.concepts.matching import fold
+
+CANDIDATE = re.compile(r"[.!?;](?=\s|$)|(?<=[a-z]{2})\.(?=[A-Z][a-z])|\n")
+ABBREVIATION = re.compile(
+    r"(?:\b(?:drs?|dra|mrs?|ms|vs|st|approx|aprox|e\.g|i\.e|[a-z]\.[a-z]|[cehs]))\Z", re.I
+)
+ITEM = re.compile(r"[^\S\n]*(?:\n|\Z|[-*#•·]|\d{1,2}[.)]\s|[A-Za-zÀ-ÿ][\w /&-]{1,40}:)")
+CAPITAL = re.compile(r"[^\S\n]*[A-ZÀ-Þ]([a-zß-ÿ]?)")
+UNFINISHED = re.compile(
+    r"(?:[,:/]|\b(?:of|for|or|nor|and|any|an?|the|to|with|without|no|not|denies|denied|had|has|de|y|o|ni|sin|con))"
+    r"\s*\Z",
+    re.I,
+)
+HEADER = re.compile(r"^[^\S\n]*([^\W\d_][^\W\d]*(?:[ /&-]+[^\W\d]+){0,5})[^\S\n]*(:|\r?$)", re.M)
+BLANK_LINE = re.compile(r"\S[^\S\n]*\n[^\S\n]*\n")
+WRAPPED_LINE = range(55, 101)  # lengths at which a line was probably broken by the margin
+
+
+def breaks(text: str, start: int = 0, end: int | None = None) -> Iterator[int]:
+    """The positions in `text[start:end]` at which a sentence or a list item ends."""
+    end = len(text) if end is None else end
+    for match in CANDIDATE.finditer(text, start, end + 2):
+        place = match.start()
+        if place >= end:
+            return
+        if match[0] == "\n":
+            if _ends_line(text, place):
+                yield place
+        elif match[0] != "." or not ABBREVIATION.search(text, max(0, place - 7), place):
+            yield place
+
+
+def has_break(text: str, start: int, end: int) -> bool:
+    return next(breaks(text, start, end), None) is not None
+
+
+def _ends_line(text: str, place: int) -> bool:
+    """Tell a line that ends from one that wraps."""
+    if ITEM.match(text, place + 1):
+        return True
+    capital = CAPITAL.match(text, place + 1)
+    if not capital or UNFINISHED.search(text, max(0, place - 12), place):
+        return False
+    return bool(capital[1]) or place - text.rfind("\n", 0, place) not in WRAPPED_LINE
+
+
+class Sections:
+    """A section runs from its header to the next one, or to a blank line after its content."""
+
+    def __init__(self, text: str, known: re.Pattern[str], not_headers: frozenset[str]) -> None:
+        self._starts, self._kinds, self._headers = [0], [""], [(0, 0)]
+        headers = [
+            (match, name)
+            for match in HEADER.finditer(text)
+            if (name := fold(match[1])) not in not_headers and (match[2] == ":" or known.fullmatch(name))
+        ]
+        limits = [match.start() for match, _ in headers[1:]] + [len(text)]
+        for (match, name), limit in zip(headers, limits, strict=False):
+            kind = known.fullmatch(name)
+            blank = BLANK_LINE.search(text, match.end(), limit)
+            self._starts += [match.end(), blank.end() if blank else limit]
+            self._kinds += [str(kind.lastgroup) if kind else "", ""]
+            self._headers += [match.span(1)] * 2
+
+    def kind_at(self, position: int) -> str:
+        """The name of the group of `known` that matched this section's header, or an empty string."""
+        return self._kinds[bisect_right(self._starts, position) - 1]
+
+    def header_at(self, position: int) -> tuple[int, int]:
+        return self._headers[bisect_right(self._starts, position) - 1]

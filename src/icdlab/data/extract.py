@@ -1,0 +1,51 @@
+"""The Parquet tables that every source is turned into."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from icdlab.data.source_settings import SourceSettings
+from icdlab.files.atomic import write_json
+
+TEXT = pa.string()
+# `order` sorts the notes of one admission. `split` is null unless the source brings its own.
+NOTES = pa.schema(
+    dict(note_id=TEXT, admission=TEXT, patient=TEXT, order=TEXT, split=TEXT, text=pa.large_string())
+)
+CODES = pa.schema(dict(admission=TEXT, code=TEXT, system=TEXT, procedure=pa.bool_()))
+TITLES = pa.schema(dict(code=TEXT, system=TEXT, title=TEXT))
+# A span of gold evidence may come in pieces. Offsets are into the note.
+SPANS = pa.schema(dict(note_id=TEXT, code=TEXT, starts=pa.list_(pa.int64()), ends=pa.list_(pa.int64())))
+
+
+@dataclass
+class Extract:
+    """What a reader fills. Notes go to disk as they come; the rest is small."""
+
+    folder: Path
+    codes: list[pa.Table] = field(default_factory=list)
+    titles: list[pa.Table] = field(default_factory=list)
+    spans: list[dict[str, Any]] = field(default_factory=list)
+    dropped: Counter[str] = field(default_factory=Counter)  # note rows, by reason
+    files: dict[str, str] = field(default_factory=dict)  # name to SHA-256
+    notices: list[str] = field(default_factory=list)
+
+    def write_notes(self, batches: Iterable[pa.Table]) -> None:
+        path = self.folder / "notes.parquet"
+        with pq.ParquetWriter(path, NOTES, use_dictionary=False, write_statistics=False) as writer:
+            for batch in batches:
+                writer.write_table(batch.select(NOTES.names).cast(NOTES))
+
+    def finish(self, settings: SourceSettings) -> None:
+        for name, tables, schema in (("codes", self.codes, CODES), ("titles", self.titles, TITLES)):
+            parts = [table.select(schema.names).cast(schema) for table in tables]
+            pq.write_table(pa.concat_tables(parts or [schema.empty_table()]), self.folder / f"{name}.parquet")
+        pq.write_table(pa.Table.from_pylist(self.spans, SPANS), self.folder / "spans.parquet")
+        facts = settings.model_dump(include={"kind", "system", "language", "sensitivity"})
+        found = {"files": self.files, "dropped": dict(self.dropped), "notices": self.notices}
+        write_json(self.folder / "source.json", facts | found)

@@ -1,0 +1,51 @@
+"""The label set: which codes a model is trained to assign."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import Field
+
+from icdlab.errors import IcdlabError
+from icdlab.knowledge.codes import System, category, typed
+from icdlab.settings import Settings
+
+
+class LabelSettings(Settings):
+    top: int | None = Field(None, ge=1)
+    min_count: int = Field(1, ge=1)
+    codes: tuple[str, ...] = ()  # a given list, in place of `top` and `min_count`
+    exclude: tuple[str, ...] = ()
+    level: Literal["full", "category", "three-characters"] = (
+        "full"  # the last cuts ICD-9 E codes, as KSI does
+    )
+    procedures: bool = False
+    with_article: bool = False
+    # Where codes are counted. Published recipes count beyond the training notes.
+    count_in: Literal["train", "notes", "table"] = "train"
+
+    def at_level(self, code: str, system: System) -> str:
+        if self.level == "full":
+            return code
+        cut = category(code, system)
+        return cut[:3] if self.level == "three-characters" and system == "icd9" and "." not in cut else cut
+
+    def spelled(self, key: Literal["codes", "exclude"], system: System) -> list[str]:
+        codes = []
+        for code in getattr(self, key):
+            if (spelled := typed(code, system)) is None:
+                raise IcdlabError(f"cohort.labels.{key}: '{code}' is not an {system} code")
+            codes.append(self.at_level(spelled, system))
+        return list(dict.fromkeys(codes))
+
+
+def select_labels(code_lists: Iterable[Iterable[str]], settings: LabelSettings, system: System) -> list[str]:
+    """Commonest first, and ties in alphabetical order."""
+    counts = Counter(code for codes in code_lists for code in codes)
+    excluded = settings.spelled("exclude", system)
+    given = [code for code in settings.spelled("codes", system) if code not in excluded]
+    eligible = given or [code for code, count in counts.items() if count >= settings.min_count]
+    labels = sorted(eligible, key=lambda code: (-counts[code], code))[: None if given else settings.top]
+    if not labels:
+        raise IcdlabError("no code is left; check source.system and cohort.labels in params.yaml")
+    return labels

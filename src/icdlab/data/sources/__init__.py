@@ -1,0 +1,1 @@
+"""One reader per kind of source. Each fills the same `Extract`."""

@@ -1,0 +1,1 @@
+"""Metrics, thresholds, intervals and comparisons, from saved scores alone."""

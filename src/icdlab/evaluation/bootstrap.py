@@ -1,0 +1,62 @@
+"""Resampling patients, with all of each one's notes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+LEVEL = 0.95
+TAILS = (100 * (1 - LEVEL) / 2, 100 * (1 + LEVEL) / 2)
+
+
+def patient_weights(patients: np.ndarray, replicates: int, seed: int) -> np.ndarray:
+    """(1 + replicates) x notes. Row 0 is the sample itself; the others say how often a note was drawn."""
+    distinct, patient_of_note = np.unique(patients, return_inverse=True)
+    random, count = np.random.default_rng(seed), len(distinct)
+    drawn = [np.bincount(random.integers(count, size=count), minlength=count) for _ in range(replicates)]
+    return np.array([np.ones(count), *drawn], np.float32)[:, patient_of_note].astype(float)
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+    def as_json(self) -> dict[str, float | None]:
+        return {name: float(number) if np.isfinite(number) else None for name, number in vars(self).items()}
+
+
+def interval(values: np.ndarray) -> Interval:
+    """From a metric under `patient_weights`: percentiles, moved so that their median is the estimate.
+
+    Rare codes drop out of replicates, which drags macro averages down. Unmoved, the percentiles
+    of a long-tailed label set can miss the estimate itself.
+    """
+    value, replicates = float(values[0]), values[1:][np.isfinite(values[1:])]
+    if not len(replicates):
+        return Interval(value, np.nan, np.nan)
+    low, middle, high = np.percentile(replicates, [TAILS[0], 50, TAILS[1]])
+    return Interval(value, float(value + low - middle), float(value + high - middle))
+
+
+def rate_interval(values: np.ndarray) -> Interval:
+    return clipped(interval(values))
+
+
+def clipped(bounds: Interval) -> Interval:
+    return Interval(bounds.value, float(np.clip(bounds.low, 0, 1)), float(np.clip(bounds.high, 0, 1)))
+
+
+def paired_test(differences: np.ndarray) -> tuple[Interval, float]:
+    """ShifaMind's appendix C: the percentile interval and two-sided p-value of a paired difference.
+
+    The sample counts as one more replicate on each side, so p is at least 2 / (replicates + 1).
+    """
+    replicates = differences[1:][np.isfinite(differences[1:])]
+    if not len(replicates):
+        return Interval(float(differences[0]), np.nan, np.nan), 1.0
+    rarer = min((replicates <= 0).sum(), (replicates >= 0).sum())
+    low, high = np.percentile(replicates, TAILS)
+    return Interval(float(differences[0]), low, high), min(
+        1.0, float(2 * (rarer + 1) / (len(replicates) + 1))
+    )

@@ -1,0 +1,187 @@
+"""Every metric, written once, as a function of weights on the notes.
+
+A point estimate gives each note the weight 1. A bootstrap replicate gives it the number of times
+that its patient was drawn. So whatever needs sorting is sorted once, for all replicates.
+
+Shapes: N notes, L codes, R rows of weights. A code is assigned if its probability is above the
+threshold. A metric that is undefined is NaN, except F1, precision and recall, which are then 0.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from icdlab.evaluation.auc import Ranking
+from icdlab.evaluation.scores import ABSENT
+
+RANKS = (5, 8, 15)
+CALIBRATION_BINS = 10
+AT_THRESHOLD = (
+    *(f"{mean}_{rate}" for mean in ("macro", "micro") for rate in ("f1", "precision", "recall")),
+    "macro_f1_present",  # over the codes that occur in the gold (Edin et al., KSI)
+    "macro_f1_harmonic",  # of macro precision and macro recall (CAML, LAAT, PLM-ICD)
+)
+THRESHOLD_FREE = (
+    "macro_auc",
+    "micro_auc",
+    *(f"{rate}_at_{k}" for rate in ("precision", "recall") for k in RANKS),
+    "map",
+    "ksi_top10_recall",
+    "calibration_error",
+    "brier",
+)
+METRICS = AT_THRESHOLD + THRESHOLD_FREE
+LOWER_IS_BETTER = frozenset({"calibration_error", "brier"})
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
+    out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise)
+    return np.divide(top, bottom, out=out, where=bottom > 0)
+
+
+def mean_of_defined(values: np.ndarray) -> np.ndarray:
+    return ratio(np.nansum(values, axis=-1), np.isfinite(values).sum(axis=-1), np.nan)
+
+
+class Scorer:
+    """Gold codes and probabilities, both N x L.
+
+    Macro averages, AUCs and calibration run over the first `labels` columns. Columns beyond them
+    are codes outside the label set, which count in the micro rates and in the rankings.
+    """
+
+    def __init__(self, gold: np.ndarray, scores: np.ndarray, labels: int | None = None) -> None:
+        self.gold, self.scores = gold.astype(bool, copy=False), scores
+        self.labels = slice(labels)
+        self._decisions: dict[float, tuple[csr_array, csr_array]] = {}
+
+    def point(self, threshold: float = 0.5, names: Iterable[str] = METRICS) -> dict[str, float]:
+        values = self.compute(self.ones, threshold, names)
+        return {name: float(value[0]) for name, value in values.items()}
+
+    @property
+    def ones(self) -> np.ndarray:
+        return np.ones((1, len(self.gold)))
+
+    def compute(self, weights: np.ndarray, threshold: float, names: Iterable[str]) -> dict[str, np.ndarray]:
+        """For weights of R x N, each named metric's R values."""
+        names = list(names)
+        rates = self._rates(weights, threshold) if set(names) & set(AT_THRESHOLD) else {}
+        return {name: rates[name] if name in rates else self._threshold_free[name](weights) for name in names}
+
+    def per_code(self, threshold: float) -> dict[str, np.ndarray]:
+        hits, assigned, gold = (count[0, self.labels] for count in self._counts(self.ones, threshold))
+        return {
+            "support": gold,
+            "precision": ratio(hits, assigned),
+            "recall": ratio(hits, gold),
+            "f1": ratio(2 * hits, assigned + gold),
+            "auc": self._by_code.auc(self.ones)[0],
+        }
+
+    def reliability(self) -> dict[str, np.ndarray]:
+        """Per bin of probability: its cells, their mean probability and the share that are gold."""
+        cells, stated, observed = (table.sum(axis=0) for table in self._bins)
+        return {"cells": cells, "stated": ratio(stated, cells), "observed": ratio(observed, cells)}
+
+    def _counts(self, weights: np.ndarray, threshold: float) -> list[np.ndarray]:
+        if threshold not in self._decisions:
+            assigned = csr_array(self.scores > threshold)
+            self._decisions[threshold] = (assigned * self._sparse_gold, assigned)
+        return [weights @ cells for cells in (*self._decisions[threshold], self._sparse_gold)]
+
+    def _rates(self, weights: np.ndarray, threshold: float) -> dict[str, np.ndarray]:
+        hits, assigned, gold = self._counts(weights, threshold)
+        parts = {"precision": (hits, assigned), "recall": (hits, gold), "f1": (2 * hits, assigned + gold)}
+        rates = {}
+        for name, (top, bottom) in parts.items():
+            rates[f"micro_{name}"] = ratio(top.sum(axis=1), bottom.sum(axis=1))
+            rates[f"macro_{name}"] = ratio(top, bottom)[:, self.labels].mean(axis=1)
+        f1 = np.where(gold > 0, ratio(*parts["f1"]), np.nan)
+        precision, recall = rates["macro_precision"], rates["macro_recall"]
+        rates["macro_f1_present"] = mean_of_defined(f1[:, self.labels])
+        rates["macro_f1_harmonic"] = ratio(2 * precision * recall, precision + recall)
+        return rates
+
+    @cached_property
+    def _threshold_free(self) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
+        metrics: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+            "macro_auc": lambda weights: mean_of_defined(self._by_code.auc(weights)),
+            "micro_auc": lambda weights: self._pooled.auc(weights)[:, 0],
+            "calibration_error": self._calibration_error,
+            "brier": lambda weights: weights @ self._squared_error / weights.sum(axis=1),
+        }
+        return metrics | {
+            name: partial(self._mean_over_notes, name) for name in THRESHOLD_FREE if name not in metrics
+        }
+
+    @cached_property
+    def _sparse_gold(self) -> csr_array:
+        return csr_array(self.gold)
+
+    @cached_property
+    def _by_code(self) -> Ranking:
+        return Ranking(self.gold[:, self.labels], self.scores[:, self.labels], pooled=False)
+
+    @cached_property
+    def _pooled(self) -> Ranking:
+        return Ranking(self.gold[:, self.labels], self.scores[:, self.labels], pooled=True)
+
+    def _mean_over_notes(self, name: str, weights: np.ndarray) -> np.ndarray:
+        values = self._per_note[name]
+        return ratio(weights @ np.nan_to_num(values), weights @ np.isfinite(values), np.nan)
+
+    @cached_property
+    def _per_note(self) -> dict[str, np.ndarray]:
+        """Ranking metrics per note; those that divide by its gold codes are NaN if it has none.
+
+        Tied codes share their places at a cut-off. In MAP they all take the last of their ranks.
+        """
+        notes, codes = np.nonzero(self.gold)
+        own = self.scores[notes, codes]
+        above, tied, gold_reached = (np.zeros(len(notes)) for _ in range(3))
+        for start in range(0, len(notes), 2048):
+            part = slice(start, start + 2048)
+            others, level = self.scores[notes[part]], own[part, None]
+            above[part], tied[part] = (others > level).sum(axis=1), (others == level).sum(axis=1)
+            gold_reached[part] = ((others >= level) & self.gold[notes[part]]).sum(axis=1)
+        size = self.gold.sum(axis=1)
+
+        def total(per_gold_code: np.ndarray) -> np.ndarray:
+            return np.bincount(notes, per_gold_code * (own != ABSENT), len(size))
+
+        def found(k: int | np.ndarray) -> np.ndarray:
+            return total(np.clip((k - above) / tied, 0, 1))
+
+        values = {
+            "map": ratio(total(gold_reached / (above + tied)), size, np.nan),
+            "ksi_top10_recall": ratio(found(np.maximum(10, size)[notes]), size, np.nan),
+        }
+        for k in RANKS:
+            values |= {f"precision_at_{k}": found(k) / k, f"recall_at_{k}": ratio(found(k), size, np.nan)}
+        return values
+
+    @cached_property
+    def _probabilities(self) -> np.ndarray:
+        return np.asarray(np.maximum(self.scores[:, self.labels], 0))
+
+    @cached_property
+    def _squared_error(self) -> np.ndarray:
+        return np.asarray(
+            np.square(self._probabilities - self.gold[:, self.labels]).mean(axis=1, dtype=float)
+        )
+
+    @cached_property
+    def _bins(self) -> list[np.ndarray]:
+        """Per note and bin of probability: cells, summed probability and gold cells."""
+        stated, notes = self._probabilities, len(self.gold)
+        bins = np.clip(np.ceil(stated * CALIBRATION_BINS).astype(np.int32) - 1, 0, CALIBRATION_BINS - 1)
+        keys = (bins + CALIBRATION_BINS * np.arange(notes, dtype=np.int32)[:, None]).ravel()
+        sums = (None, stated.ravel(), self.gold[:, self.labels].ravel())
+        return [np.bincount(keys, values, notes * CALIBRATION_BINS).reshape(notes, -1) for values in sums]
+
+    def _calibration_error(self, weights: np.ndarray) -> np.ndarray:
+        cells, stated, observed = self._bins
+        return np.asarray(np.abs(weights @ (stated - observed)).sum(axis=1) / (weights @ cells.sum(axis=1)))

@@ -1,0 +1,105 @@
+"""Words, as Mullenbach et al. cut them, with word2vec vectors from the training notes."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from icdlab.data.corpus import Corpus
+from icdlab.errors import IcdlabError
+from icdlab.features.spec import FeatureSpec, Material
+from icdlab.features.tokens import Tokens
+from icdlab.files.atomic import read_json, write_json
+
+WORD = re.compile(r"(?<![^\W_])\d*[^\W\d_][^\W_]*")  # letters and digits, at least one of them a letter
+PAD, UNKNOWN = 0, 1
+
+
+def words_of(text: str) -> list[str]:
+    return " ".join(WORD.findall(text)).lower().split()
+
+
+def common_terms(corpus: Corpus, terms_of: Callable[[str], Iterable[str]], min_patients: int) -> Counter[str]:
+    """The terms of the training notes that enough patients share, with the number of those patients."""
+    rows = corpus.rows("train")
+    notes_left = Counter(corpus.patients[rows].tolist())
+    counts: Counter[str] = Counter()
+    pending: dict[int, set[str]] = {}
+    for patient, text in zip(corpus.patients[rows].tolist(), corpus.texts(rows), strict=True):
+        pending.setdefault(patient, set()).update(terms_of(text))
+        notes_left[patient] -= 1
+        if not notes_left[patient]:
+            counts.update(pending.pop(patient))
+    least = corpus.min_patients(min_patients)
+    common = Counter({term: count for term, count in counts.items() if count >= least})
+    if not common:
+        raise IcdlabError(f"no word occurs in the training notes of {least} patients; more notes are needed")
+    return common
+
+
+class WordReader:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)  # a word's id is its place here plus 2
+        self._ids = {word: index for index, word in enumerate(words, UNKNOWN + 1)}
+
+    @property
+    def size(self) -> int:
+        return len(self.words) + 2
+
+    def ids(self, texts: Sequence[str]) -> list[np.ndarray]:
+        return [
+            np.array([self._ids.get(word, UNKNOWN) for word in words_of(text)], np.int32) for text in texts
+        ]
+
+    def offsets(self, text: str) -> np.ndarray:
+        return np.array([match.span() for match in WORD.finditer(text)], int).reshape(-1, 2)
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "words.json", self.words, indent=None)
+
+    @classmethod
+    def load(cls, folder: Path) -> "WordReader":
+        return cls(read_json(folder / "words.json"))
+
+
+class WordSpec(FeatureSpec):
+    min_patients: int = Field(3, ge=1)
+    size: int = Field(100, ge=1)
+    skip_gram: bool = True
+    epochs: int = Field(5, ge=1)
+
+    def build(self, material: Material, needed: Mapping[str, Path], out: Path) -> None:
+        from gensim.models import Word2Vec
+
+        corpus = material.corpus
+        reader = WordReader(sorted(common_terms(corpus, words_of, self.min_patients)))
+        reader.save(out)
+        Tokens.write((reader.ids([text])[0] for text in corpus.texts()), out)
+        notes = _Sentences(Tokens(out), corpus.rows("train"), np.array(["", "", *reader.words], object))
+        # One worker, because several would give other vectors on every run.
+        model = Word2Vec(
+            notes, vector_size=self.size, sg=self.skip_gram, epochs=self.epochs, min_count=0, workers=1
+        )
+        unknown = np.random.default_rng(0).normal(size=self.size)
+        vectors = np.vstack([unknown, model.wv[reader.words]])
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        np.save(out / "vectors.npy", np.vstack([np.zeros(self.size), vectors]).astype(np.float32))
+
+
+@dataclass
+class _Sentences:
+    tokens: Tokens
+    rows: np.ndarray
+    words: np.ndarray
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for row in self.rows:
+            ids = self.tokens[row]
+            known = self.words[ids[ids > UNKNOWN]].tolist()
+            yield from (
+                known[start : start + 10_000] for start in range(0, len(known), 10_000)
+            )  # gensim's limit

@@ -1,0 +1,1 @@
+"""Reading what users hand in, and writing so that nothing is ever half there."""

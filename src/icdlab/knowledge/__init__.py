@@ -1,0 +1,1 @@
+"""What is known about codes apart from any notes."""

@@ -1,0 +1,1 @@
+"""The models. `table.py` lists them, and `base.py` says what each offers."""

@@ -1,0 +1,85 @@
+"""What every model offers. A `Recipe` is a model's settings; fitting it gives a `Model`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from icdlab.concepts.annotation import Concepts
+from icdlab.concepts.mentions import Mention
+from icdlab.data.corpus import Corpus
+from icdlab.evaluation.scores import Scores
+from icdlab.features.spec import FeatureSpec
+from icdlab.settings import Settings
+from icdlab.training.session import Session
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    corpus: Corpus
+    features: Mapping[str, Path] = field(default_factory=dict)
+    concept_folder: Path = Path()
+
+    @cached_property
+    def concepts(self) -> Concepts:
+        return Concepts.load(self.concept_folder)
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """How much stretches of one note speak for one code."""
+
+    spans: np.ndarray  # n x 2, in characters
+    weights: np.ndarray  # n
+    concepts: Sequence[str] | None = None  # given if the spans are mentions; otherwise they are tokens
+
+
+class Model(ABC):
+    labels: list[str]
+    methods: tuple[str, ...]  # of attribution; the first is the default
+    curve: Sequence[Mapping[str, float]] = ()  # a point per epoch of the fit that made this object
+    # Set by a model that was fitted on the validation notes too, and so must score them out of fold.
+    out_of_fold: Scores | None = None
+
+    @abstractmethod
+    def predict(self, texts: Sequence[str]) -> Scores: ...
+
+    @abstractmethod
+    def attribute(self, text: str, codes: Sequence[str], method: str) -> list[Attribution]: ...
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    def characters_read(self, text: str) -> int:
+        """Less than the note's length if it is longer than the model's context."""
+        return len(text)
+
+    def mentions(self, text: str) -> list[Mention]:
+        """Of the model's own concepts, if it has any."""
+        return []
+
+    def concept_scores(self, texts: Sequence[str]) -> Scores | None:
+        """How surely each note holds each concept, for models with concepts."""
+        return None
+
+
+class Recipe(Settings):
+    seeded: ClassVar[bool] = True  # False if every seed gives the same model, which then trains once
+    uses_concepts: ClassVar[bool] = False
+
+    def features(self) -> dict[str, FeatureSpec]:
+        return {}
+
+    def files(self) -> list[Path]:
+        """Files that the settings name, and whose content therefore shapes the model."""
+        return []
+
+    @abstractmethod
+    def fit(self, data: TrainingData, session: Session) -> Model: ...
+
+    @abstractmethod
+    def load(self, folder: Path) -> Model: ...

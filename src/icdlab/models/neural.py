@@ -1,0 +1,164 @@
+"""Fitting, running and saving a network: the part that all neural models share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from safetensors.torch import load_file, save_file
+
+from icdlab.concepts.mentions import Mention, MentionFinder
+from icdlab.evaluation.scores import Scores
+from icdlab.features.tokens import Reader, Tokens
+from icdlab.files.atomic import read_json, write_json
+from icdlab.models.base import Attribution, Model, Recipe, TrainingData
+from icdlab.models.parts.attribution import ExplainedNetwork
+from icdlab.training.batching import Batch, Examples
+from icdlab.training.network import best_device, outputs, probabilities
+from icdlab.training.session import Session
+from icdlab.training.settings import TrainingSettings
+from icdlab.training.trainer import Trainer
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that it takes, besides settings, to lay out a network whose weights are still to come."""
+
+    reader: Any
+    facts: dict[str, Any]  # `labels`, `titles` and whatever a recipe adds
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.facts["labels"])
+
+    @property
+    def descriptions(self) -> list[str]:
+        return [self.facts["titles"][code] or code for code in self.labels]
+
+
+class NeuralRecipe(Recipe):
+    max_tokens: int = Field(4000, ge=8)
+    training: TrainingSettings = TrainingSettings()
+
+    @abstractmethod
+    def network(self, blueprint: Blueprint) -> ExplainedNetwork: ...
+
+    @abstractmethod
+    def reader(self, folder: Path) -> Reader: ...
+
+    def facts(self, data: TrainingData) -> dict[str, Any]:
+        facts = {name: data.corpus.facts[name] for name in ("labels", "titles")}
+        if self.uses_concepts:
+            facts |= {"concepts": data.concepts.names, "rules": data.concepts.rule_set}
+        return facts
+
+    def untrained(self, data: TrainingData, seed: int) -> tuple["NeuralModel", Examples]:
+        torch.manual_seed(seed)
+        model = NeuralModel(self, Blueprint(self.reader(data.features["tokens"]), self.facts(data)))
+        corpus, network = data.corpus, model.network
+        # Inner modules first: a head may start from what its encoder makes of a text.
+        for module in reversed(list(network.modules())):
+            if hasattr(module, "initialise"):
+                module.initialise(data)  # type: ignore[operator]
+        train, bias = corpus.rows("train"), network.output_bias()
+        if self.training.start_at_prevalence and bias is not None:
+            bias.data.copy_(
+                torch.logit(torch.tensor((corpus.targets[train].sum(axis=0) + 0.5) / (len(train) + 1)))
+            )
+        concepts = data.concepts.affirmed if self.uses_concepts else None
+        tokens = Tokens(data.features["tokens"])
+        network.to(best_device())
+        return model, Examples(tokens, network.limit, corpus.targets, concepts, train, corpus.rows("val"))
+
+    def fit(self, data: TrainingData, session: Session) -> "NeuralModel":
+        model, examples = self.untrained(data, session.seed)
+        model.curve = Trainer(model.network, examples, self.training, session).run()
+        return model
+
+    def load(self, folder: Path) -> "NeuralModel":
+        model = NeuralModel(self, Blueprint(self.reader(folder), read_json(folder / "network.json")))
+        model.network.load_state_dict(load_file(folder / "weights.safetensors"))
+        model.network.to(best_device())
+        return model
+
+
+class NeuralModel(Model):
+    def __init__(self, recipe: NeuralRecipe, blueprint: Blueprint) -> None:
+        self.blueprint, self.reader, self.labels = blueprint, blueprint.reader, blueprint.labels
+        self.network = recipe.network(blueprint)
+        self.methods = self.network.methods
+
+    def tokens(self, texts: Sequence[str]) -> list[np.ndarray]:
+        return [ids[: self.network.limit] for ids in self.reader.ids(texts)]
+
+    def predict(self, texts: Sequence[str]) -> Scores:
+        return self.predict_tokens(self.tokens(texts))
+
+    def predict_tokens(self, notes: Sequence[np.ndarray]) -> Scores:
+        return Scores(self.labels, probabilities(self.network, notes, len(self.labels)))
+
+    def inner(self, texts: Sequence[str], names: Sequence[str]) -> list[torch.Tensor]:
+        """Some of the network's inner values, each as notes x width."""
+        groups, values = [], []
+        for group, output in outputs(self.network, self.tokens(texts)):
+            groups.append(group)
+            values.append([output.inner[name] for name in names])
+        order = np.argsort(np.concatenate(groups))
+        return [torch.cat(parts)[order] for parts in zip(*values, strict=True)]
+
+    def attribute(self, text: str, codes: Sequence[str], method: str) -> list[Attribution]:
+        columns = [self._columns[code] for code in codes]
+        if method == "concepts":
+            return self._attribute_to_concepts(text, columns)
+        [ids] = self.tokens([text])
+        if not len(ids) or not codes:
+            return [Attribution(np.empty((0, 2), int), np.empty(0)) for _ in codes]
+        weights = self.network.eval().token_weights(Batch.of([ids], self.network.device), columns, method)
+        spans = self.reader.offsets(text)[: len(ids)]
+        return [Attribution(spans, row) for row in weights.detach().float().cpu().numpy()]
+
+    def characters_read(self, text: str) -> int:
+        offsets = self.reader.offsets(text)
+        return len(text) if len(offsets) <= self.network.limit else int(offsets[self.network.limit - 1, 1])
+
+    def mentions(self, text: str) -> list[Mention]:
+        return self._finder.find(text) if "concepts" in self.blueprint.facts else []
+
+    def concept_scores(self, texts: Sequence[str]) -> Scores | None:
+        if "concepts" not in self.blueprint.facts:
+            return None
+        [logits] = self.inner(texts, ["concept_logits"])
+        return Scores(self._finder.terms, logits.sigmoid().cpu().numpy())
+
+    def save(self, folder: Path) -> None:
+        self.reader.save(folder)
+        write_json(folder / "network.json", self.blueprint.facts)
+        weights = {
+            name: tensor.detach().cpu().contiguous() for name, tensor in self.network.state_dict().items()
+        }
+        save_file(weights, folder / "weights.safetensors")
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {code: column for column, code in enumerate(self.labels)}
+
+    @cached_property
+    def _finder(self) -> MentionFinder:
+        return MentionFinder(self.blueprint.facts["concepts"], self.blueprint.facts["rules"])
+
+    def _attribute_to_concepts(self, text: str, columns: list[int]) -> list[Attribution]:
+        [logits] = self.inner([text], ["concept_logits"])
+        terms = self.network.concept_terms(logits[0])[columns].detach().cpu().numpy()
+        read = self.characters_read(text)
+        found = [m for m in self.mentions(text) if m.assertion == "affirmed" and m.end <= read]
+        spans = np.array([(m.start, m.end) for m in found], int).reshape(-1, 2)
+        names = [mention.concept for mention in found]
+        return [
+            Attribution(spans, row[[self._finder.terms.index(name) for name in names]], names)
+            for row in terms
+        ]

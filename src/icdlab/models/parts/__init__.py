@@ -1,0 +1,1 @@
+"""Encoders and heads, which the neural models are composed of."""

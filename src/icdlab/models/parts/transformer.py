@@ -1,0 +1,197 @@
+"""Any Hugging Face encoder, over a whole note or in chunks."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import Field, field_validator
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from icdlab.errors import IcdlabError
+from icdlab.features.pieces import SCRATCH, PieceReader, PieceSpec, unavailable
+from icdlab.features.spec import FeatureSpec
+from icdlab.models.base import TrainingData
+from icdlab.models.neural import Blueprint, NeuralRecipe
+from icdlab.models.parts import sliding
+from icdlab.models.parts.attribution import Encoder
+from icdlab.models.parts.heads import Encoded
+from icdlab.settings import Settings
+from icdlab.training.batching import Batch, length_mask
+
+SMALL = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
+NO_DROPOUT = {"attention_probs_dropout_prob": 0.0, "hidden_dropout_prob": 0.0}
+SCRATCH_CONFIGS: dict[str, dict[str, Any]] = {
+    "modernbert": SMALL
+    | {"max_position_embeddings": 8192, "local_attention": 16, "global_attn_every_n_layers": 2},
+    "roberta": SMALL | NO_DROPOUT | {"max_position_embeddings": 514},
+    "longformer": SMALL | NO_DROPOUT | {"max_position_embeddings": 4098, "attention_window": 16},
+}
+OFFSET_POSITIONS = {"roberta", "xlm-roberta", "camembert", "longformer", "mpnet"}  # they count from 2
+
+
+class EncoderSettings(Settings):
+    name: str  # on the hub, or a folder, or `scratch:ARCHITECTURE` for a small one with random weights
+    revision: str | None = None
+    config: dict[str, Any] = {}  # laid over the encoder's own configuration
+    chunk: int | None = Field(None, ge=8)  # the encoder's whole context unless given
+    chunk_markers: bool = True  # each chunk has start and end tokens of its own
+    checkpointing: bool = False  # recompute activations to save memory
+
+    @field_validator("name")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name.partition(":")[0] == SCRATCH and name.partition(":")[2] not in SCRATCH_CONFIGS:
+            raise ValueError(f"choose from {', '.join(f'{SCRATCH}:{kind}' for kind in SCRATCH_CONFIGS)}")
+        return name
+
+    @property
+    def scratch(self) -> str | None:
+        return self.name.partition(":")[2] if self.name.startswith(f"{SCRATCH}:") else None
+
+
+CHUNKED_ROBERTA = EncoderSettings(name="allenai/biomed_roberta_base", chunk=128, chunk_markers=False)
+
+
+class TransformerRecipe(NeuralRecipe):
+    encoder: EncoderSettings
+
+    def features(self) -> dict[str, FeatureSpec]:
+        name = SCRATCH if self.encoder.scratch else self.encoder.name
+        return {"tokens": PieceSpec(name=name, revision=self.encoder.revision)}
+
+    def reader(self, folder: Path) -> PieceReader:
+        return PieceReader.load(folder)
+
+
+class TransformerEncoder(Encoder):
+    """Lays notes out in chunks, encodes those that hold anything, and joins their states again.
+
+    A `prompt` follows the start token of every chunk. The summary is the mean of the chunks' first states.
+    """
+
+    def __init__(self, recipe: TransformerRecipe, blueprint: Blueprint, prompt: Sequence[int] = ()) -> None:
+        super().__init__()
+        self.settings, self.reader = recipe.encoder, blueprint.reader
+        self.backbone = _backbone(self.settings, self.reader)
+        config = self.backbone.config
+        self.width = config.hidden_size
+        context = getattr(config, "max_position_embeddings", 512) - 2 * (
+            config.model_type in OFFSET_POSITIONS
+        )
+        self.chunk = min(self.settings.chunk or context, context, recipe.max_tokens)
+        self.opening = [self.reader.marker("cls"), *prompt]
+        self.global_places = [0]  # where Longformer attends to everything
+        self.limit = recipe.max_tokens - len(self.opening) - 1
+        self.room = self.chunk - len(self.opening) - 1  # for a note's tokens in a chunk with markers
+
+    def initialise(self, data: TrainingData) -> None:
+        if not self.settings.scratch:
+            self.backbone = _backbone(self.settings, self.reader, pretrained=True)
+        if self.settings.checkpointing:
+            self.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+
+    def embedding_module(self) -> nn.Module:
+        return self.backbone.get_input_embeddings()
+
+    def places(self, tokens: int) -> Tensor:
+        index = torch.arange(tokens)
+        if self.settings.chunk_markers:
+            index = index // self.room * self.chunk + index % self.room
+        return index + len(self.opening)
+
+    def forward(self, batch: Batch) -> Encoded:
+        states, mask = self.chunk_states(batch)
+        used = mask[:, :, :1]
+        summary = (states[:, :, 0] * used).sum(dim=1) / used.sum(dim=1)
+        return Encoded(states.flatten(1, 2), mask.flatten(1), summary)
+
+    def chunk_states(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """States B x chunks x W x d, and their mask B x chunks x W."""
+        if self.settings.chunk_markers:
+            ids, lengths, used = _split(batch.ids, batch.lengths, self.room)
+            ids, lengths = self._mark(ids, lengths)
+        else:
+            ids, lengths, used = _split(*self._mark(batch.ids, batch.lengths), self.chunk)
+        real = length_mask(lengths, ids.shape[1])
+        states = self._encode(ids.masked_fill(~real, self.reader.marker("pad")), real)
+        if used.all():
+            return states.unflatten(0, used.shape), real.unflatten(0, used.shape)
+        spread, mask = (
+            states.new_zeros(*used.shape, *states.shape[1:]),
+            real.new_zeros(*used.shape, real.shape[1]),
+        )
+        spread[used], mask[used] = states, real
+        return spread, mask
+
+    @torch.no_grad()
+    def describe(self, texts: Sequence[str], tokens: int = 30) -> Tensor:
+        """A vector per short text: the element-wise maximum of its states."""
+        self.eval()
+        notes, vectors = [ids[:tokens] for ids in self.reader.ids(texts)], []
+        for start in range(0, len(notes), 256):
+            encoded = self(Batch.of(notes[start : start + 256], self.backbone.device))
+            vectors.append(encoded.states.masked_fill(~encoded.mask[..., None], -torch.inf).amax(dim=1))
+        return torch.cat(vectors)
+
+    def _mark(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        marked = torch.cat([ids.new_tensor(self.opening).expand(len(ids), -1), F.pad(ids, (0, 1))], dim=1)
+        ends = lengths + len(self.opening)
+        return marked.scatter(1, ends[:, None], self.reader.marker("sep")), ends + 1
+
+    def _encode(self, ids: Tensor, real: Tensor) -> Tensor:
+        config, inputs = self.backbone.config, dict[str, Any](attention_mask=real.long())
+        if config.model_type == "modernbert":
+            inputs["attention_mask"] = sliding.masks(real, config.local_attention // 2)
+        elif config.model_type == "longformer":
+            inputs["global_attention_mask"] = torch.zeros_like(ids).index_fill(
+                1, ids.new_tensor(self.global_places), 1
+            )
+        return self.backbone(input_ids=ids, **inputs).last_hidden_state
+
+
+def _split(ids: Tensor, lengths: Tensor, size: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The chunks in use with their lengths, and which of B x chunks they are. An empty note keeps one."""
+    size = min(size, ids.shape[1])
+    chunks = F.pad(ids, (0, -ids.shape[1] % size)).unflatten(1, (-1, size))
+    filled = (lengths[:, None] - size * torch.arange(chunks.shape[1], device=ids.device)).clamp(0, size)
+    used = filled > 0
+    used[:, 0] = True
+    return chunks[used], filled[used], used
+
+
+def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: bool = False) -> Any:
+    from transformers import AutoConfig, AutoModel, logging
+    from transformers.initialization import no_init_weights
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    sliding.register()
+    if settings.scratch:
+        ends = {"pad": "pad", "cls": "cls", "sep": "sep", "bos": "cls", "eos": "sep"}
+        own = {f"{name}_token_id": reader.marker(marker) for name, marker in ends.items()}
+        own |= SCRATCH_CONFIGS[settings.scratch] | {"model_type": settings.scratch, "vocab_size": reader.size}
+    else:
+        own = reader.facts["config"]
+    known = AutoConfig.for_model(**own)
+    if unknown := [key for key in settings.config if key not in own and not hasattr(known, key)]:
+        raise IcdlabError(f"encoder.config: {settings.name} has no setting '{unknown[0]}'")
+    config = AutoConfig.for_model(**(own | settings.config))
+    options: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
+    if config.model_type == "modernbert":
+        options["attn_implementation"] = sliding.NAME
+    if pretrained:
+        try:
+            backbone = AutoModel.from_pretrained(
+                settings.name, revision=reader.facts["revision"], config=config, **options
+            )
+        except OSError as error:
+            raise unavailable(settings.name, error) from None
+    else:
+        with nullcontext() if settings.scratch else no_init_weights():
+            backbone = AutoModel.from_config(config, **options)
+    if hasattr(backbone, "pooler"):
+        backbone.pooler = None
+    return backbone

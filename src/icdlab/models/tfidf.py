@@ -1,0 +1,111 @@
+"""The linear floor: TF-IDF of words and word pairs, and a logistic regression per code."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+from safetensors.numpy import load_file, save_file
+from scipy.sparse import csr_array
+from scipy.special import expit, logit
+
+from icdlab.evaluation.scores import Scores
+from icdlab.features.words import WORD, common_terms, words_of
+from icdlab.files.atomic import read_json, write_json
+from icdlab.models.base import Attribution, Model, Recipe, TrainingData
+from icdlab.training.session import Session
+
+MAX_WEIGHTS = 250_000_000  # terms x codes: a gigabyte
+
+
+def terms_of(text: str) -> list[str]:
+    words = words_of(text)
+    return words + list(map(" ".join, pairwise(words)))
+
+
+class Tfidf(Recipe):
+    seeded: ClassVar[bool] = False
+
+    min_patients: int = Field(3, ge=1)
+    max_terms: int = Field(200_000, ge=1)
+    inverse_penalty: float = Field(30.0, gt=0)  # scikit-learn's C
+
+    def fit(self, data: TrainingData, session: Session) -> "TfidfModel":
+        from sklearn.linear_model import LogisticRegression
+
+        corpus, train = data.corpus, data.corpus.rows("train")
+        counts = common_terms(corpus, terms_of, self.min_patients)
+        terms = sorted(counts, key=lambda term: (-counts[term], term))
+        terms = terms[: min(self.max_terms, MAX_WEIGHTS // len(corpus.labels))]
+        patients = len(set(corpus.patients[train]))
+        arrays = {
+            "idf": np.array([np.log((1 + patients) / (1 + counts[term])) + 1 for term in terms], np.float32),
+            "weights": np.zeros((len(terms), len(corpus.labels)), np.float32),
+            "bias": np.zeros(len(corpus.labels), np.float32),
+        }
+        model = TfidfModel(corpus.labels, terms, arrays)
+        vectors, targets = model.vectors(corpus.texts(train)).astype(float), corpus.targets[train].T.tocsr()
+        for column in range(len(corpus.labels)):
+            gold = targets[[column]].toarray()[0]
+            if gold.all() or not gold.any():
+                arrays["bias"][column] = logit((gold.sum() + 0.5) / (len(gold) + 1))
+                continue
+            fitted = LogisticRegression(
+                C=self.inverse_penalty, solver="liblinear", dual=True, max_iter=1000, random_state=0
+            )
+            fitted.fit(vectors, gold)
+            arrays["weights"][:, column], arrays["bias"][column] = fitted.coef_[0], fitted.intercept_[0]
+        return model
+
+    def load(self, folder: Path) -> "TfidfModel":
+        return TfidfModel(
+            **read_json(folder / "terms.json"), arrays=load_file(folder / "weights.safetensors")
+        )
+
+
+class TfidfModel(Model):
+    methods = ("weights",)
+
+    def __init__(self, labels: list[str], terms: list[str], arrays: dict[str, np.ndarray]) -> None:
+        self.labels, self.terms, self.arrays = labels, terms, arrays
+        self._columns = {term: column for column, term in enumerate(terms)}
+
+    def vectors(self, texts: Iterable[str]) -> csr_array:
+        """Unit-length rows of (1 + log count) x idf."""
+        indices, values = [np.empty(0, np.int32)], [np.empty(0, np.float32)]
+        for text in texts:
+            counts = Counter(map(self._columns.get, terms_of(text)))
+            del counts[None]
+            indices.append(np.array(list(counts), np.int32))
+            row = (1 + np.log(np.array(list(counts.values()), np.float32))) * self.arrays["idf"][indices[-1]]
+            values.append(row / max(np.linalg.norm(row), 1e-9))
+        bounds = np.cumsum(list(map(len, indices)), dtype=np.int32)
+        return csr_array(
+            (np.concatenate(values), np.concatenate(indices), bounds), (len(bounds) - 1, len(self.terms))
+        )
+
+    def predict(self, texts: Sequence[str]) -> Scores:
+        return Scores(self.labels, expit(self.vectors(texts) @ self.arrays["weights"] + self.arrays["bias"]))
+
+    def attribute(self, text: str, codes: Sequence[str], method: str) -> list[Attribution]:
+        """A term's part of the logit is shared among its occurrences, and a pair's between its words."""
+        spans = np.array([match.span() for match in WORD.finditer(text)], int).reshape(-1, 2)
+        columns = np.array([self._columns.get(term, -1) for term in terms_of(text)], int)
+        _, which, occurrences = np.unique(columns, return_inverse=True, return_counts=True)
+        shares = self.vectors([text]).toarray()[0, columns] * (columns >= 0) / occurrences[which]
+        attributions = []
+        for code in codes:
+            words, pairs = np.split(
+                shares * self.arrays["weights"][columns, self.labels.index(code)], [len(spans)]
+            )
+            words[:-1] += pairs / 2
+            words[1:] += pairs / 2
+            attributions.append(Attribution(spans, words))
+        return attributions
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "terms.json", {"labels": self.labels, "terms": self.terms}, indent=None)
+        save_file(self.arrays, folder / "weights.safetensors")

@@ -1,0 +1,39 @@
+"""The base of all settings: frozen, and strict about unknown keys."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from icdlab.errors import IcdlabError
+
+Sensitivity = Literal["restricted", "open", "synthetic"]
+Language = Literal["en", "es"]
+T = TypeVar("T")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+def parse(kind: type[T], values: Any, where: str) -> T:
+    """Validate `values`, or raise one message that names each bad key under `where`."""
+    try:
+        return TypeAdapter(kind).validate_python({} if values is None else values)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors(include_input=False):
+            key = ".".join([where, *map(str, problem["loc"])])
+            unknown = problem["type"] == "extra_forbidden"
+            reason = "no such setting; docs/settings.md lists them" if unknown else problem["msg"]
+            problems.append(f"{key}: {reason.removeprefix('Value error, ')}")
+        raise IcdlabError("; ".join(problems)) from None
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, nested mappings key by key."""
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if nested else value
+    return merged

@@ -1,0 +1,1 @@
+"""Batches, losses and the one trainer of all neural models."""
