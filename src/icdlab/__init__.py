@@ -1,5 +1,7 @@
 """Train, compare and serve explainable ICD coders."""
 
+import os
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from icdlab.errors import IcdlabError
@@ -7,16 +9,16 @@ from icdlab.offline import silence_telemetry
 
 if TYPE_CHECKING:
     from icdlab.coder import Coder
+    from icdlab.files.notes import Note
 
-__all__ = ["Coder", "IcdlabError"]
+__all__ = ["Coder", "IcdlabError", "Note"]
 
 silence_telemetry()
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then allocates large tensors ten times as fast
 
 
 def __getattr__(name: str) -> Any:
     # Imported on demand, so that the command line starts without numpy or torch.
-    if name == "Coder":
-        from icdlab.coder import Coder
-
-        return Coder
+    if module := {"Coder": "icdlab.coder", "Note": "icdlab.files.notes"}.get(name):
+        return getattr(import_module(module), name)
     raise AttributeError(f"module 'icdlab' has no attribute {name!r}")

@@ -23,7 +23,7 @@ def parse(kind: type[T], values: Any, where: str) -> T:
     except ValidationError as error:
         problems = []
         for problem in error.errors(include_input=False):
-            key = ".".join([where, *map(str, problem["loc"])])
+            key = ".".join([where, *map(str, problem["loc"])]).replace(".yaml.", ".yaml: ")
             unknown = problem["type"] == "extra_forbidden"
             reason = "no such setting; docs/settings.md lists them" if unknown else problem["msg"]
             problems.append(f"{key}: {reason.removeprefix('Value error, ')}")
@@ -37,3 +37,13 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
         nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
         merged[key] = merge(merged[key], value) if nested else value
     return merged
+
+
+def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
+    """{"a.b": 1} to {"a": {"b": 1}}."""
+    result: dict[str, Any] = {}
+    for key, value in dotted.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        result = merge(result, value)
+    return result

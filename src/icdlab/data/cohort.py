@@ -27,6 +27,7 @@ class CohortSettings(Settings):
     labels: LabelSettings = LabelSettings()
     splits: SplitSettings = SplitSettings()
     keep_unlabelled: bool = True  # notes with none of the selected codes
+    score_all_codes: bool = False  # gold codes outside the label set count as misses
 
 
 @dataclass
@@ -82,6 +83,7 @@ def build_cohort(extract: Path, settings: CohortSettings, articles: Path | None,
         "notices": source["notices"] + notices,
         "labels": labels,
         "titles": _titles(extract, labels, system),
+        "score_all_codes": settings.score_all_codes,
         "level": settings.labels.level,
         "excluded": settings.labels.spelled("exclude", system),
         "split_shares": None if given_splits else settings.splits.model_dump(include={"val", "test"}),
@@ -89,6 +91,7 @@ def build_cohort(extract: Path, settings: CohortSettings, articles: Path | None,
         "join_coverage": coverage,
         "funnel": funnel.steps,
         "data_hash": hash_file(out / "notes.parquet")[:20],
+        "spans_hash": hash_file(out / "spans.parquet")[:20],
         "label_hash": hash_value(system, labels),
         "split_hash": hash_value(sorted(zip(admissions.index, admissions["split"], strict=True))),
     }

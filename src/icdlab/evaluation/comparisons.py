@@ -51,21 +51,29 @@ def summarise(runs: Runs, patients: int) -> dict[str, Any]:
 
 def compare(models: Mapping[str, Runs], reference: str, metric: str, patients: int) -> list[dict[str, Any]]:
     """`reference` minus each other model. These comparisons are the family for Holm's correction."""
-    others = [name for name in models if name != reference]
-    pairs = [_compare_pair(models[reference], models[name], patients, len(others)) for name in others]
+    family = [
+        (reference, models[reference], name, runs) for name, runs in models.items() if name != reference
+    ]
+    return correct(family, metric, patients)
+
+
+def correct(
+    family: Sequence[tuple[str, Runs, str, Runs]], metric: str, patients: int
+) -> list[dict[str, Any]]:
+    """The first of each named pair minus the second, with verdicts after Holm's correction."""
+    pairs = [
+        {"reference": name, "other": other, "metric": metric}
+        | _compare_pair(first, second, patients, len(family))
+        for name, first, other, second in family
+    ]
     sign = -1 if metric in LOWER_IS_BETTER else 1
-    for pair, name, corrected in zip(pairs, others, holm([pair["p"] for pair in pairs]), strict=True):
-        verdict = "not distinguishable"
+    for pair, corrected in zip(pairs, holm([pair["p"] for pair in pairs]), strict=True):
+        pair |= {"p_holm": corrected, "verdict": "not distinguishable"}
         if corrected < 1 - LEVEL:
-            verdict = "better" if sign * pair["difference"]["value"] > 0 else "worse"
-            pair["seeds_needed"] = None
-        pair |= {
-            "reference": reference,
-            "other": name,
-            "metric": metric,
-            "p_holm": corrected,
-            "verdict": verdict,
-        }
+            pair |= {
+                "verdict": "better" if sign * pair["difference"]["value"] > 0 else "worse",
+                "seeds_needed": None,
+            }
         pair["sentence"] = _sentence(pair)
     return pairs
 
@@ -133,3 +141,8 @@ def _sentence(pair: Mapping[str, Any]) -> str:
     if pair["seeds_needed"]:
         return f"{claim}. About {pair['seeds_needed']} seeds each would settle it."
     return f"{claim}. More seeds would not settle it; a larger test set might."
+
+
+def enough_replicates(wanted: int, family: int) -> int:
+    """The smallest p-value is 2 / (replicates + 1), and Holm multiplies it by the family's size."""
+    return max(wanted, 100 * family)

@@ -25,6 +25,11 @@ class Scores:
         padded = np.pad(self.matrix, ((0, 0), (0, 1)), constant_values=ABSENT)
         return padded[:, [place.get(code, -1) for code in codes]]
 
+    @classmethod
+    def stack(cls, parts: Sequence["Scores"]) -> "Scores":
+        codes = list(dict.fromkeys(code for part in parts for code in part.codes))
+        return cls(codes, np.concatenate([part.over(codes) for part in parts]))
+
     def save(self, folder: Path, name: str) -> None:
         write_json(folder / f"{name}.json", self.codes, indent=None)
         save_file({"probabilities": np.ascontiguousarray(self.matrix)}, folder / f"{name}.safetensors")

@@ -31,6 +31,10 @@ class PieceReader:
     def size(self) -> int:
         return int(self.tokenizer.get_vocab_size())
 
+    @property
+    def mask_id(self) -> int:
+        return self.marker("mask")
+
     def marker(self, name: str) -> int:
         if self.facts["markers"][name] is None:
             raise IcdlabError(f"this encoder's tokenizer has no {name} token, which the model needs")

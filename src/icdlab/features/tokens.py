@@ -13,6 +13,9 @@ class Reader(Protocol):
     @property
     def size(self) -> int: ...
 
+    @property
+    def mask_id(self) -> int: ...
+
     def ids(self, texts: Sequence[str]) -> list[np.ndarray]: ...
 
     def offsets(self, text: str) -> np.ndarray:

@@ -42,6 +42,8 @@ def common_terms(corpus: Corpus, terms_of: Callable[[str], Iterable[str]], min_p
 
 
 class WordReader:
+    mask_id = UNKNOWN
+
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)  # a word's id is its place here plus 2
         self._ids = {word: index for index, word in enumerate(words, UNKNOWN + 1)}

@@ -38,6 +38,12 @@ class Attribution:
     concepts: Sequence[str] | None = None  # given if the spans are mentions; otherwise they are tokens
 
 
+def covered(spans: np.ndarray, length: int) -> np.ndarray:
+    """For each character of a text, whether any span holds it."""
+    steps = np.bincount(spans[:, 0], minlength=length + 1) - np.bincount(spans[:, 1], minlength=length + 1)
+    return np.cumsum(steps[:length]) > 0
+
+
 class Model(ABC):
     labels: list[str]
     methods: tuple[str, ...]  # of attribution; the first is the default
@@ -54,6 +60,13 @@ class Model(ABC):
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 
+    def predict_masked(self, text: str, masks: Sequence[np.ndarray]) -> Scores:
+        """A row for each set of spans (n x 2), with those characters hidden."""
+        characters = np.array(list(text), "U1")
+        return self.predict(
+            ["".join(np.where(covered(spans, len(text)), "_", characters)) for spans in masks]
+        )
+
     def characters_read(self, text: str) -> int:
         """Less than the note's length if it is longer than the model's context."""
         return len(text)
@@ -65,6 +78,10 @@ class Model(ABC):
     def concept_scores(self, texts: Sequence[str]) -> Scores | None:
         """How surely each note holds each concept, for models with concepts."""
         return None
+
+    def sensitivities(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        """For models with concepts, the norm of each logit's gradient at named surfaces: notes x labels."""
+        return {}
 
 
 class Recipe(Settings):

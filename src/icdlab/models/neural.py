@@ -16,9 +16,10 @@ from icdlab.concepts.mentions import Mention, MentionFinder
 from icdlab.evaluation.scores import Scores
 from icdlab.features.tokens import Reader, Tokens
 from icdlab.files.atomic import read_json, write_json
-from icdlab.models.base import Attribution, Model, Recipe, TrainingData
+from icdlab.models.base import Attribution, Model, Recipe, TrainingData, covered
 from icdlab.models.parts.attribution import ExplainedNetwork
 from icdlab.training.batching import Batch, Examples
+from icdlab.training.dropout import quicken_dropout
 from icdlab.training.network import best_device, outputs, probabilities
 from icdlab.training.session import Session
 from icdlab.training.settings import TrainingSettings
@@ -65,6 +66,7 @@ class NeuralRecipe(Recipe):
         for module in reversed(list(network.modules())):
             if hasattr(module, "initialise"):
                 module.initialise(data)  # type: ignore[operator]
+        quicken_dropout(network)
         train, bias = corpus.rows("train"), network.output_bias()
         if self.training.start_at_prevalence and bias is not None:
             bias.data.copy_(
@@ -97,9 +99,17 @@ class NeuralModel(Model):
         return [ids[: self.network.limit] for ids in self.reader.ids(texts)]
 
     def predict(self, texts: Sequence[str]) -> Scores:
-        return self.predict_tokens(self.tokens(texts))
+        return self._predict(self.tokens(texts))
 
-    def predict_tokens(self, notes: Sequence[np.ndarray]) -> Scores:
+    def predict_masked(self, text: str, masks: Sequence[np.ndarray]) -> Scores:
+        [ids], notes = self.tokens([text]), []
+        starts, ends = self.reader.offsets(text)[: len(ids)].T
+        for spans in masks:
+            hidden = np.cumsum([0, *covered(spans, len(text))])
+            notes.append(np.where(hidden[ends] > hidden[starts], self.reader.mask_id, ids))
+        return self._predict(notes)
+
+    def _predict(self, notes: Sequence[np.ndarray]) -> Scores:
         return Scores(self.labels, probabilities(self.network, notes, len(self.labels)))
 
     def inner(self, texts: Sequence[str], names: Sequence[str]) -> list[torch.Tensor]:
@@ -134,6 +144,17 @@ class NeuralModel(Model):
             return None
         [logits] = self.inner(texts, ["concept_logits"])
         return Scores(self._finder.terms, logits.sigmoid().cpu().numpy())
+
+    @torch.no_grad()
+    def sensitivities(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        if "concepts" not in self.blueprint.facts:
+            return {}
+        inputs = zip(
+            *(values.split(8) for values in self.inner(texts, ["summary", "head_input"])), strict=True
+        )
+        norms = [[gradient.norm(dim=-1) for gradient in self.network.gradients(*pair)] for pair in inputs]
+        at_head, at_summary = (torch.cat(parts).cpu().numpy() for parts in zip(*norms, strict=True))
+        return {"head": at_head, "encoder": at_summary}
 
     def save(self, folder: Path) -> None:
         self.reader.save(folder)

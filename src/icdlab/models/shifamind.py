@@ -71,11 +71,9 @@ class ShifaMindNetwork(BottleneckNetwork):
         attention = {}
         if self.recipe.cross_attention:
             queries, states = self.queries.expand(len(summary), -1, -1), encoded.states
-            found, weights = self.grounding(
-                queries, states, states, ~encoded.mask, need_weights=not self.training
-            )
+            found, weights = self.grounding(queries, states, states, ~encoded.mask)
             grounded = found.mean(dim=1)
-            attention = {} if weights is None else {"attention": weights.mean(dim=1, keepdim=True)}
+            attention = {"attention": weights.mean(dim=1, keepdim=True)}
         inner = {"summary": summary, "concept_logits": self.concept_head(summary), "head_input": grounded}
         return Output(self.diagnose(summary, grounded), attention, inner)
 

@@ -52,7 +52,7 @@ def has_fast_bf16(device: torch.device) -> bool:
 
 
 def default_pass_tokens(device: torch.device) -> int:
-    return 65_536 if device.type == "cuda" else 8192
+    return 65_536 if device.type == "cuda" else 4096
 
 
 def outputs(

@@ -14,6 +14,7 @@ import pyarrow.csv as arrow_csv
 from isal import igzip, isal_zlib
 
 from icdlab.data.extract import Extract
+from icdlab.data.source_files import find_table
 from icdlab.errors import IcdlabError
 
 BLOCK_BYTES = 16 * 2**20
@@ -27,18 +28,7 @@ class Release:
     extract: Extract
 
     def find(self, name: str) -> Path | None:
-        """`name`.csv or .csv.gz, in any case, at most three folders down."""
-        wanted = [f"{name.lower()}.csv.gz", f"{name.lower()}.csv"]
-        candidates = [
-            path
-            for root in self.roots
-            for path in ([root] if root.is_file() else _files_under(root))
-            if path.name.lower() in wanted
-        ]
-        if len({path.resolve().parent for path in candidates}) > 1:
-            places = " and ".join(map(str, candidates))
-            raise IcdlabError(f"found {name} more than once ({places}); name the folder of one release")
-        return min(candidates, key=lambda path: wanted.index(path.name.lower()), default=None)
+        return find_table(self.roots, name)
 
     def require(self, name: str, kept_at: str) -> Path:
         if path := self.find(name):
@@ -65,10 +55,6 @@ class Release:
     def read(self, path: Path, columns: Sequence[str]) -> pa.Table:
         empty = pa.schema(dict.fromkeys(columns, pa.string())).empty_table()
         return pa.concat_tables([empty, *self.stream(path, columns)])
-
-
-def _files_under(root: Path) -> list[Path]:
-    return [path for depth in range(4) for path in sorted(root.glob("*/" * depth + "*.[cC][sS][vV]*"))]
 
 
 def _parse(stream: io.BufferedReader, path: Path, columns: Sequence[str]) -> Iterator[pa.Table]:

@@ -43,6 +43,10 @@ class ExplainedNetwork(Network):
         """L x C: what each concept adds to each logit, in a network whose concepts decide the codes."""
         raise NotImplementedError
 
+    def gradients(self, summary: Tensor, head_input: Tensor) -> tuple[Tensor, Tensor]:
+        """Each logit's gradient at the head's input and at p_t, in closed form (appendix G): B x L x width."""
+        raise NotImplementedError
+
     def _gradient_weights(self, batch: Batch, columns: Sequence[int], method: str) -> Tensor:
         """Edin et al. 2024: the norm of embedding x gradient, for AttInGrad times the attention."""
         embedded: list[Tensor] = []

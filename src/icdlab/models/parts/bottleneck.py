@@ -52,7 +52,3 @@ class BottleneckNetwork(ExplainedNetwork):
 
     def output_bias(self) -> Tensor:
         return self.diagnosis_head.bias
-
-    def gradients(self, summary: Tensor, head_input: Tensor) -> tuple[Tensor, Tensor]:
-        """Each logit's gradient at the head's input and at p_t, in closed form (appendix G): B x L x width."""
-        raise NotImplementedError

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from pydantic import Field, field_validator
 from torch import Tensor, nn
@@ -15,11 +16,11 @@ from icdlab.features.pieces import SCRATCH, PieceReader, PieceSpec, unavailable
 from icdlab.features.spec import FeatureSpec
 from icdlab.models.base import TrainingData
 from icdlab.models.neural import Blueprint, NeuralRecipe
-from icdlab.models.parts import sliding
+from icdlab.models.parts import kernels
 from icdlab.models.parts.attribution import Encoder
 from icdlab.models.parts.heads import Encoded
 from icdlab.settings import Settings
-from icdlab.training.batching import Batch, length_mask
+from icdlab.training.batching import Batch, length_mask, passes
 
 SMALL = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
 NO_DROPOUT = {"attention_probs_dropout_prob": 0.0, "hidden_dropout_prob": 0.0}
@@ -116,7 +117,10 @@ class TransformerEncoder(Encoder):
         else:
             ids, lengths, used = _split(*self._mark(batch.ids, batch.lengths), self.chunk)
         real = length_mask(lengths, ids.shape[1])
-        states = self._encode(ids.masked_fill(~real, self.reader.marker("pad")), real)
+        ids = ids.masked_fill(~real, self.reader.marker("pad"))
+        states = (
+            self._encode(ids, real) if len(batch.ids) == 1 else self._encode_by_length(ids, real, lengths)
+        )
         if used.all():
             return states.unflatten(0, used.shape), real.unflatten(0, used.shape)
         spread, mask = (
@@ -141,10 +145,22 @@ class TransformerEncoder(Encoder):
         ends = lengths + len(self.opening)
         return marked.scatter(1, ends[:, None], self.reader.marker("sep")), ends + 1
 
+    def _encode_by_length(self, ids: Tensor, real: Tensor, lengths: Tensor) -> Tensor:
+        """The notes' last chunks are shorter than the others, and go in narrower passes."""
+        groups, parts = list(passes(lengths.cpu().numpy(), ids.numel())), []
+        if len(groups) == 1:
+            return self._encode(ids, real)
+        for group in groups:
+            width = int(lengths[group[0]])
+            parts.append(
+                F.pad(self._encode(ids[group, :width], real[group, :width]), (0, 0, 0, ids.shape[1] - width))
+            )
+        return torch.cat(parts).index_select(0, ids.new_tensor(np.argsort(np.concatenate(groups))))
+
     def _encode(self, ids: Tensor, real: Tensor) -> Tensor:
         config, inputs = self.backbone.config, dict[str, Any](attention_mask=real.long())
         if config.model_type == "modernbert":
-            inputs["attention_mask"] = sliding.masks(real, config.local_attention // 2)
+            inputs["attention_mask"] = kernels.masks(real, config.local_attention // 2)
         elif config.model_type == "longformer":
             inputs["global_attention_mask"] = torch.zeros_like(ids).index_fill(
                 1, ids.new_tensor(self.global_places), 1
@@ -168,7 +184,7 @@ def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: bool =
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    sliding.register()
+    kernels.register()
     if settings.scratch:
         ends = {"pad": "pad", "cls": "cls", "sep": "sep", "bos": "cls", "eos": "sep"}
         own = {f"{name}_token_id": reader.marker(marker) for name, marker in ends.items()}
@@ -180,8 +196,8 @@ def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: bool =
         raise IcdlabError(f"encoder.config: {settings.name} has no setting '{unknown[0]}'")
     config = AutoConfig.for_model(**(own | settings.config))
     options: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
-    if config.model_type == "modernbert":
-        options["attn_implementation"] = sliding.NAME
+    if config.model_type in kernels.ARCHITECTURES:
+        options["attn_implementation"] = kernels.NAME
     if pretrained:
         try:
             backbone = AutoModel.from_pretrained(

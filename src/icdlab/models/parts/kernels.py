@@ -1,6 +1,6 @@
-"""Exact sliding-window attention, block by block, for ModernBERT.
+"""Self-attention for Hugging Face encoders: the stock results, sooner.
 
-Stock SDPA masks a full N x N matrix in each sliding layer. Here a block of queries meets only the
+Stock SDPA masks a full N x N matrix in each of ModernBERT's sliding layers. Here a block of queries meets only the
 keys within its reach, so time and memory grow with N and not with its square.
 """
 
@@ -10,14 +10,26 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-NAME = "icdlab_blockwise"
+from icdlab.training.dropout import drop
+
+NAME = "icdlab"
+ARCHITECTURES = {
+    "modernbert",
+    "bert",
+    "roberta",
+    "xlm-roberta",
+    "distilbert",
+}  # others keep their own attention
 BLOCK = 64
+FEW_KEYS = 512
 
 
 def register() -> None:
-    from transformers import AttentionInterface
+    from transformers import AttentionInterface, AttentionMaskInterface
+    from transformers.masking_utils import sdpa_mask
 
     AttentionInterface.register(NAME, attention)
+    AttentionMaskInterface.register(NAME, sdpa_mask)
 
 
 def masks(real: Tensor, reach: int) -> dict[str, Tensor | None]:
@@ -46,9 +58,7 @@ def attention(
 ) -> tuple[Tensor, None]:
     """Inputs are B x heads x N x d, and the result is B x N x heads x d."""
     if sliding_window is None or mask is None:
-        return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scaling).transpose(
-            1, 2
-        ), None
+        return _attend(query, key, value, mask, dropout, scaling).transpose(1, 2), None
     notes, heads, length, size = query.shape
     reach = (mask.shape[-1] - BLOCK) // 2
     query, key, value = (
@@ -57,8 +67,22 @@ def attention(
         .transpose(1, 2)
         for part, extra in ((query, 0), (key, reach), (value, reach))
     )
-    result = F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scaling)
+    result = _attend(query, key, value, mask, dropout, scaling)
     return result.transpose(1, 2).reshape(notes, -1, heads, size)[:, :length], None
+
+
+def _attend(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout: float, scale: float | None
+) -> Tensor:
+    # On a CPU, the fused kernel's backward pass in bf16 takes twice as long as plain products over few keys.
+    if not (
+        value.is_cpu and value.requires_grad and value.dtype == torch.bfloat16 and key.shape[2] <= FEW_KEYS
+    ):
+        return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
+    scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.transpose(2, 3)
+    if mask is not None:
+        scores += torch.where(mask, 0.0, -torch.inf).to(scores.dtype)
+    return drop(scores.softmax(dim=-1), dropout) @ value
 
 
 def _windows(states: Tensor, reach: int) -> Tensor:

@@ -1,0 +1,201 @@
+"""The command line. Each command imports its work on use, so that help appears at once."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from icdlab.errors import IcdlabError, describe
+
+app = typer.Typer(
+    help="Train, compare and serve explainable ICD coders.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print variables, and so notes
+)
+Notes = Annotated[
+    Path, Argument(help="A text file, a folder of them, a table with id and text, or - for standard input.")
+]
+REF = "A saved model's folder, or an alias, version or variant in the registry."
+Model = Annotated[str | None, Option(help=REF, show_default="champion")]
+Port = Annotated[int, Option(min=1, max=65535)]
+
+
+@app.command()
+def init(
+    folder: Path,
+    preset: Annotated[
+        str,
+        Option(
+            help="demo, codiesp, codiesp-en, table, mimic-iv, mimic-iv-full, mimic-iii, shifamind-paper or mcda-paper."
+        ),
+    ] = "demo",
+    data: Annotated[list[Path] | None, Option(help="A file or folder of data. May be repeated.")] = None,
+    models: Annotated[str | None, Option(help="Models to train, separated by commas.")] = None,
+    seeds: Annotated[int | None, Option(min=1, help="How many seeds of each.")] = None,
+    articles: Annotated[
+        Path | None, Option(exists=True, resolve_path=True, help="Articles, for +ksi and +mcda.")
+    ] = None,
+    splits: Annotated[
+        Path | None, Option(exists=True, resolve_path=True, help="Published split ids: id,split.")
+    ] = None,
+    set_: Annotated[
+        list[str] | None, Option("--set", "-S", help="Any setting, as source.system=icd10.")
+    ] = None,
+) -> None:
+    """Make a workspace. Then: cd FOLDER && dvc repro"""
+    from icdlab.terminal import say
+    from icdlab.workspace.creation import choose_params, create_workspace, parse_assignments
+
+    run = [name.strip() for name in models.split(",") if name.strip()] if models else None
+    options = {
+        "sweep.run": run,
+        "sweep.seeds": seeds,
+        "knowledge.articles": articles,
+        "cohort.splits.file": splits,
+    }
+    settings = {key: value for key, value in options.items() if value is not None} | parse_assignments(
+        set_ or []
+    )
+    params = choose_params(preset, data or [], settings)
+    create_workspace(folder, params)
+    say(
+        f"Made a workspace for {params.source.sensitivity} data. Its settings are in {folder / 'params.yaml'}."
+    )
+    say(f"Next: cd {folder} && dvc repro")
+
+
+@app.command()
+def predict(
+    notes: Notes,
+    model: Model = None,
+    top: Annotated[int | None, Option(min=1, help="The best K codes, whether assigned or not.")] = None,
+    out: Annotated[Path | None, Option(help="A .jsonl or .csv file.")] = None,
+    evidence: Annotated[bool, Option(help="Find the text behind each code.")] = True,
+) -> None:
+    """Code notes, with evidence."""
+    from icdlab.commands.predict import predict
+
+    predict(notes, model, top, out, evidence)
+
+
+@app.command()
+def concepts(
+    notes: Notes,
+    vocabulary: Annotated[Path | None, Option(help="A term a line.", show_default="ShifaMind's 160")] = None,
+    rules: Annotated[Literal["en", "es", "negex"], Option(help="English, Spanish, or plain NegEx.")] = "en",
+    out: Annotated[Path | None, Option(help="A .jsonl file.")] = None,
+) -> None:
+    """Find concepts in notes, and whether each is affirmed, negated, hypothetical or a relative's."""
+    from icdlab.commands.concepts import concepts
+
+    concepts(notes, vocabulary, rules, out)
+
+
+@app.command()
+def score(
+    gold: Annotated[Path, Option(help="A table of id,code, and perhaps patient_id.")],
+    predictions: Annotated[
+        list[str],
+        Option(
+            help="id,code,probability, or predict's output. Repeat it to compare; NAME=FILE groups seeds."
+        ),
+    ],
+    threshold: Annotated[float, Option(min=0, max=1)] = 0.5,
+    metric: Annotated[
+        str, Option(help="On which the first system is compared with each other.")
+    ] = "macro_f1",
+    replicates: Annotated[int, Option(min=100, max=100_000)] = 1000,
+    codiesp: Annotated[bool, Option("--codiesp", help="The shared task's own files and scores.")] = False,
+    as_json: Annotated[bool, Option("--json")] = False,
+) -> None:
+    """Score anybody's predictions, with intervals and verdicts."""
+    from icdlab.commands.score import score, score_codiesp
+
+    if codiesp:
+        score_codiesp(gold, predictions, as_json)
+    else:
+        score(gold, predictions, threshold, metric, replicates, as_json)
+
+
+@app.command()
+def serve(
+    model: Model = None,
+    host: Annotated[
+        str, Option(help="Any address but loopback needs a token in ICDLAB_TOKEN.")
+    ] = "127.0.0.1",
+    port: Port = 8000,
+) -> None:
+    """Serve a model over HTTP, with a page for reviewing notes."""
+    from icdlab.serving.server import serve
+
+    serve(model, host, port, os.environ.get("ICDLAB_TOKEN"))
+
+
+@app.command()
+def ui(port: Port = 5000) -> None:
+    """Open MLflow's UI on this workspace."""
+    from icdlab.commands.registry import ui
+
+    ui(port)
+
+
+@app.command()
+def promote(
+    ref: Annotated[str | None, Argument(help="A version or a variant.")] = None,
+    reason: Annotated[str | None, Option(help="Why; it is recorded.")] = None,
+    force: Annotated[bool, Option("--force", help="Even if it is worse on validation.")] = False,
+    rollback: Annotated[bool, Option("--rollback", help="Undo the latest promotion.")] = False,
+) -> None:
+    """Make a version the champion, after comparing the two on validation."""
+    from icdlab.commands.registry import promote, roll_back
+
+    if rollback == bool(ref):
+        raise IcdlabError("give either a version to promote, or --rollback")
+    promote(ref, reason, force) if ref else roll_back()
+
+
+@app.command()
+def export(folder: Path, model: Model = None) -> None:
+    """Write a model to a folder that works without a workspace, a GPU or a network."""
+    from icdlab.commands.registry import export
+
+    export(folder, model)
+
+
+@app.command()
+def fetch_articles(
+    codes: Annotated[Path, Argument(help="A code a line.")],
+    system: Annotated[Literal["icd10", "icd9"], Option()],
+    out: Annotated[Path, Option(help="A .jsonl file.")],
+) -> None:
+    """Download Wikipedia's articles on some codes. Only the codes leave this machine."""
+    from icdlab.files.text import read_text
+    from icdlab.knowledge.fetch import Endpoints, fetch_articles
+
+    print(f"{fetch_articles(read_text(codes).split(), system, out, Endpoints())} articles are in {out}.")
+
+
+@app.command(hidden=True)
+def stage(name: str) -> None:
+    """Run one stage of the pipeline. DVC calls this."""
+    from icdlab.workspace.layout import Workspace
+    from icdlab.workspace.pipeline import STAGES
+
+    if name not in ("fingerprint", *STAGES):
+        raise IcdlabError(f"there is no stage '{name}'")
+    import_module(f"icdlab.stages.{name}").run(Workspace.around(Path()))
+
+
+def main() -> None:
+    os.umask(0o077)  # whatever is written may hold notes
+    try:
+        app()
+    except Exception as error:
+        if os.environ.get("ICDLAB_DEBUG"):
+            raise
+        sys.exit(f"Error: {describe(error)}")

@@ -1,0 +1,107 @@
+"""Notes in, codes and evidence out. The command line, the service and the MLflow model all come here."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from icdlab.errors import IcdlabError
+from icdlab.evaluation.scores import ABSENT
+from icdlab.explain.evidence import Evidence, Words
+from icdlab.files.notes import Note
+from icdlab.knowledge import official
+from icdlab.models.saved import SavedModel
+
+BATCH_NOTES = 64
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    code: str
+    title: str
+    probability: float
+    assigned: bool
+    evidence: list[Evidence]  # strongest first; empty if no supporting text was found
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    codes: list[Suggestion]  # best first
+    truncated: bool  # the note is longer than the model's context
+    characters_read: int
+    synthetic_model: bool  # the model has only seen invented notes
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Coder:
+    def __init__(self, saved: SavedModel) -> None:
+        self.manifest, self.model = saved.manifest, saved.model
+
+    @classmethod
+    def load(cls, ref: str | PathLike[str] | None = None, workspace: str | PathLike[str] = ".") -> "Coder":
+        """From a saved model's folder, or from the workspace's registry: an alias, a version or a variant."""
+        from icdlab.workspace.references import model_folder
+
+        return cls(SavedModel.load(model_folder(ref, Path(workspace))))
+
+    @property
+    def threshold(self) -> float:
+        return self.manifest.threshold
+
+    def title(self, code: str) -> str:
+        titles = self.manifest.titles
+        return titles[code] if code in titles else official.entry(code, self.manifest.system).title
+
+    def predict(
+        self, notes: str | Iterable[str | Note], top: int | None = None, evidence: bool = True
+    ) -> list[Result]:
+        """Each note's assigned codes, or its `top` best whether assigned or not. A bare text's id is its place."""
+        return list(self.stream([notes] if isinstance(notes, str) else notes, top, evidence))
+
+    def stream(
+        self, notes: Iterable[str | Note], top: int | None = None, evidence: bool = True
+    ) -> Iterator[Result]:
+        if top is not None and top < 1:
+            raise IcdlabError("top must be at least 1")
+        named = (_as_note(note, place) for place, note in enumerate(notes))
+        while batch := list(islice(named, BATCH_NOTES)):
+            scores = self.model.predict([note.text for note in batch])
+            for note, row in zip(batch, scores.matrix, strict=True):
+                wanted = np.flatnonzero(row != ABSENT if top else row > self.threshold)
+                best = wanted[np.argsort(-row[wanted], kind="stable")][:top]
+                yield self._result(note, {scores.codes[column]: row[column] for column in best}, evidence)
+
+    def _result(self, note: Note, probabilities: dict[str, np.floating], explain: bool) -> Result:
+        found = self._evidence(note.text, list(probabilities)) if explain and probabilities else {}
+        codes = [
+            Suggestion(code, self.title(code), float(p), bool(p > self.threshold), found.get(code, []))
+            for code, p in probabilities.items()
+        ]
+        read = self.model.characters_read(note.text)
+        return Result(note.id, codes, read < len(note.text), read, self.manifest.sensitivity == "synthetic")
+
+    def _evidence(self, text: str, codes: list[str]) -> dict[str, list[Evidence]]:
+        words, attributions = Words(text), self.model.attribute(text, codes, self.model.methods[0])
+        # Where a model has concepts but points at tokens, a span is named after the concept that it holds.
+        mentions = self.model.mentions(text) if attributions[0].concepts is None else []
+
+        def named(span: Evidence) -> Evidence:
+            inside = (m.concept for m in mentions if m.start < span.end and span.start < m.end)
+            return replace(span, concept=span.concept or next(inside, None))
+
+        return {
+            code: list(map(named, words.evidence(a))) for code, a in zip(codes, attributions, strict=True)
+        }
+
+
+def _as_note(note: str | Note, place: int) -> Note:
+    if not isinstance(note, str | Note):
+        raise IcdlabError(f"note {place} is a {type(note).__name__}; give a string or an icdlab.Note")
+    return Note(str(place), note) if isinstance(note, str) else note

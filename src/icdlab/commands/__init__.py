@@ -1,0 +1,1 @@
+"""What each command does, apart from parsing its arguments. `cli.py` imports these on use."""

@@ -1,0 +1,29 @@
+"""`icdlab concepts`."""
+
+import sys
+from pathlib import Path
+
+from icdlab.commands.output import counted, destination, write_lines
+from icdlab.concepts.assertions import RuleSet
+from icdlab.concepts.mentions import MentionFinder
+from icdlab.concepts.vocabulary import read_vocabulary
+from icdlab.files.notes import read_notes
+from icdlab.terminal import show_table
+
+
+def concepts(path: Path, vocabulary: Path | None, rules: RuleSet, out: Path | None) -> None:
+    finder = MentionFinder(read_vocabulary(vocabulary), rules)
+    found = ((note.id, finder.find(note.text)) for note in read_notes(path))
+    if out is None and sys.stdout.isatty():
+        for name, mentions in found:
+            rows = [(m.concept, m.assertion, m.trigger or "", m.start, m.end) for m in mentions]
+            show_table(name, ["concept", "assertion", "trigger", "start", "end"], rows, text_columns=3)
+        return
+    with destination(out, path, (".jsonl",)) as file:
+        write_lines(
+            file,
+            (
+                {"id": name, "mentions": [m._asdict() for m in mentions]}
+                for name, mentions in counted(found, True)
+            ),
+        )

@@ -1,0 +1,64 @@
+"""`icdlab score`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from icdlab.evaluation.codiesp import score_files
+from icdlab.evaluation.metrics import METRICS
+from icdlab.evaluation.outside import read_gold, read_predictions, score_systems
+from icdlab.report.wording import figure, metric_name, with_interval
+from icdlab.terminal import say, show_table
+
+
+def score(
+    gold: Path, predictions: Sequence[str], threshold: float, metric: str, replicates: int, as_json: bool
+) -> None:
+    systems = {name: list(map(read_predictions, paths)) for name, paths in _systems(predictions).items()}
+    result = score_systems(read_gold(gold), systems, threshold, metric, replicates)
+    if as_json:
+        print(json.dumps(result, indent=1))
+        return
+    rows = [
+        [metric_name(key, threshold=False), *(with_interval(s[key]) for s in result["systems"].values())]
+        for key in METRICS
+    ]
+    title = f"{result['notes']:,} notes, {result['codes']:,} codes, threshold {threshold:g}, 95% intervals"
+    show_table(title, ["", *systems], rows)
+    for pair in result["comparisons"]:
+        say(
+            f"{metric_name(metric, threshold=False)} {with_interval(pair['difference'], signed=True)}: {pair['sentence']}"
+        )
+    for notice in result["notices"]:
+        say(notice, "yellow")
+
+
+def score_codiesp(gold: Path, predictions: Sequence[str], as_json: bool) -> None:
+    systems = {argument: score_files(gold, Path(argument)) for argument in predictions}
+    if as_json:
+        print(
+            json.dumps(
+                {
+                    "systems": {
+                        name: {k: {"value": v} for k, v in own.items()} for name, own in systems.items()
+                    }
+                }
+            )
+        )
+        return
+    for name, own in systems.items():
+        show_table(name, ["CodiEsp's score", ""], [(key, figure(value)) for key, value in own.items()])
+
+
+def _systems(arguments: Sequence[str]) -> dict[str, list[Path]]:
+    """A file is named by its stem, or its path if stems clash. Files given as NAME=FILE are that system's seeds."""
+    stems = [Path(Path(argument).name.removesuffix(".gz")).stem for argument in arguments]
+    systems: dict[str, list[Path]] = {}
+    for argument, stem in zip(arguments, stems, strict=True):
+        name, named, path = argument.partition("=")
+        if named and not Path(argument).exists():
+            systems.setdefault(name, []).append(Path(path))
+        else:
+            name = stem if stems.count(stem) == 1 else argument
+            systems[f"{name} ({len(systems) + 1})" if name in systems else name] = [Path(argument)]
+    return systems

@@ -1,0 +1,171 @@
+"""Everything that is said about a sweep's test predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from icdlab.data.corpus import Corpus
+from icdlab.errors import IcdlabError
+from icdlab.evaluation.bootstrap import patient_weights, rate_interval
+from icdlab.evaluation.comparisons import Runs, compare, correct, enough_replicates, summarise
+from icdlab.evaluation.metrics import Scorer, mean_of_defined
+from icdlab.evaluation.scores import Scores
+from icdlab.evaluation.scoring import ALL_METRICS, measure, number, split_scorer
+from icdlab.evaluation.settings import EvaluationSettings
+from icdlab.evaluation.thresholds import tune_threshold
+from icdlab.evaluation.trials import Trial, by_variant, mean_validation
+
+HEADLINE = (
+    *("macro_f1", "macro_f1_tuned", "micro_f1", "micro_f1_tuned", "macro_auc", "micro_auc"),
+    *("precision_at_5", "recall_at_8", "map"),
+)
+FREQUENCY_GROUPS = {
+    "1-10": (1, 10),
+    "11-50": (11, 50),
+    "51-100": (51, 100),
+    "101-500": (101, 500),
+    ">500": (501, np.inf),
+}
+BASELINE = "prevalence"
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One trial on the test split."""
+
+    values: dict[str, np.ndarray]  # by metric, under the shared weights
+    per_code: dict[str, np.ndarray]
+    reliability: dict[str, np.ndarray]
+
+
+def code_bins(corpus: Corpus) -> dict[str, np.ndarray]:
+    """Columns by name: ShifaMind's HEAD, MID and TAIL (16, 16 and 18 of 50), and MCDA's frequency groups."""
+    counts = corpus.targets.sum(axis=0)
+    size = int(0.32 * len(counts) + 0.5)
+    thirds = np.split(np.argsort(-counts, kind="stable"), [size, 2 * size])
+    bins = dict(zip(("HEAD", "MID", "TAIL"), thirds, strict=True))
+    bins |= {
+        name: np.flatnonzero((counts >= low) & (counts <= high))
+        for name, (low, high) in FREQUENCY_GROUPS.items()
+    }
+    return {name: columns for name, columns in bins.items() if len(columns)}
+
+
+def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSettings) -> dict[str, Any]:
+    groups, test = by_variant(trials), corpus.rows("test")
+    _require_same_task(corpus, [trial for group in groups.values() for trial in group])
+    replicates = enough_replicates(settings.replicates, len(groups) - 1)
+    weights = patient_weights(corpus.patients[test], replicates, settings.seed)
+    patients, bins = len(set(corpus.patients[test])), code_bins(corpus)
+    measured = {
+        name: [
+            _measure(corpus, Scores.load(t.folder, "test"), t.record["threshold"], weights, bins)
+            for t in group
+        ]
+        for name, group in groups.items()
+    }
+    runs = {
+        name: {
+            metric: Runs(np.array([seed.values[metric] for seed in seeds]), groups[name][0].seeded)
+            for metric in seeds[0].values
+        }
+        for name, seeds in measured.items()
+    }
+    validation = mean_validation(trials, settings.metric)
+    best = max(validation, key=validation.__getitem__)
+    reference = settings.reference if settings.reference in groups else best
+    baseline = _baseline(corpus, weights)
+    return {
+        **{"metric": settings.metric, "best_on_validation": best, "reference": reference},
+        **{"replicates": replicates, "notes": len(test), "patients": patients},
+        "bins": {name: len(columns) for name, columns in bins.items()},
+        "models": {
+            name: _describe_variant(group, measured[name], runs[name], patients)
+            | {"validation": validation[name]}
+            for name, group in groups.items()
+        },
+        "baseline": {metric: rate_interval(values).as_json() for metric, values in baseline.items()},
+        "comparisons": {
+            metric: compare({name: runs[name][metric] for name in runs}, reference, metric, patients)
+            for metric in dict.fromkeys((settings.metric, *HEADLINE))
+        },
+        "ablations": _ablations(groups, runs, settings.metric, patients),
+        "failed": [{"trial": trial.name, "error": trial.error} for trial in trials if trial.error],
+        "codes": {
+            "train": corpus.targets[corpus.rows("train")].sum(axis=0).tolist(),
+            "test": corpus.targets[test].sum(axis=0).tolist(),
+        },
+    }
+
+
+def _require_same_task(corpus: Corpus, trials: Sequence[Trial]) -> None:
+    for trial in trials:
+        if any(
+            trial.record[name] != corpus.facts[name] for name in ("data_hash", "label_hash", "split_hash")
+        ):
+            raise IcdlabError(f"{trial.name} was trained on another split or label set; run `dvc repro`")
+
+
+def _measure(
+    corpus: Corpus, scores: Scores, threshold: float, weights: np.ndarray, bins: dict[str, np.ndarray]
+) -> Measured:
+    scorer = split_scorer(corpus, "test", scores)
+    values = measure(scorer, weights, threshold)
+    for name, columns in bins.items():
+        wanted = ["macro_auc"] if name in FREQUENCY_GROUPS else ["macro_f1", "macro_f1_tuned"]
+        part = measure(Scorer(scorer.gold[:, columns], scorer.scores[:, columns]), weights, threshold, wanted)
+        values |= {f"{metric} {name}": value for metric, value in part.items()}
+    per_code = scorer.per_code(threshold) | {"f1_fixed": scorer.per_code(0.5)["f1"]}
+    return Measured(values, per_code, scorer.reliability())
+
+
+def _baseline(corpus: Corpus, weights: np.ndarray) -> dict[str, np.ndarray]:
+    """Every note gets each code's share of the training notes."""
+    rates = corpus.targets[corpus.rows("train")].mean(axis=0).astype(np.float32)
+    val, test = (
+        split_scorer(corpus, split, Scores(corpus.labels, np.tile(rates, (len(corpus.rows(split)), 1))))
+        for split in ("val", "test")
+    )
+    return measure(test, weights, tune_threshold(val.gold, val.scores))
+
+
+def _describe_variant(
+    trials: list[Trial], seeds: list[Measured], runs: dict[str, Runs], patients: int
+) -> dict[str, Any]:
+    cells = np.array([seed.reliability["cells"] for seed in seeds])
+    return {
+        "model": trials[0].model,
+        "seeded": trials[0].seeded,
+        "metrics": {metric: summarise(values, patients) for metric, values in runs.items()},
+        "trials": {
+            str(trial.seed): {
+                "metrics": {metric: rate_interval(seed.values[metric]).as_json() for metric in ALL_METRICS},
+                "f1_per_code": seed.per_code["f1"].round(4).tolist(),
+            }
+            for trial, seed in zip(trials, seeds, strict=True)
+        },
+        "per_code": {
+            name: list(
+                map(number, mean_of_defined(np.array([seed.per_code[name] for seed in seeds]).T).round(5))
+            )
+            for name in seeds[0].per_code
+        },
+        "reliability": {"cells": cells.mean(axis=0).tolist()}
+        | {
+            name: (
+                (cells * [seed.reliability[name] for seed in seeds]).sum(axis=0) / cells.sum(axis=0).clip(1)
+            ).tolist()
+            for name in ("stated", "observed")
+        },
+    }
+
+
+def _ablations(
+    groups: dict[str, list[Trial]], runs: dict[str, dict[str, Runs]], metric: str, patients: int
+) -> list[dict[str, Any]]:
+    """Each variant minus the one that it changes. Together they are a family of their own."""
+    parents = {name: parent for name, group in groups.items() if (parent := group[0].parent) in groups}
+    pairs = [(name, runs[name][metric], parent, runs[parent][metric]) for name, parent in parents.items()]
+    return correct(pairs, metric, patients)

@@ -1,0 +1,167 @@
+"""A sweep as MLflow runs: a parent, and a child per trial. All of it comes from the pipeline's outputs."""
+
+import os
+import subprocess
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from icdlab.errors import IcdlabError
+from icdlab.evaluation.sweep import HEADLINE
+from icdlab.evaluation.trials import Trial
+from icdlab.experiments.tracking import Tracker
+from icdlab.files.hashing import hash_value
+
+COSTS = ("seconds", "peak_memory_mb", "peak_gpu_memory_mb", "threshold", "truncated_share")
+
+
+@dataclass(frozen=True)
+class SweepRecord:
+    facts: dict[str, Any]  # the cohort's
+    trials: list[Trial]
+    evaluation: dict[str, Any]
+    explanation: dict[str, Any]
+    params: dict[str, Any]
+    report: Path
+
+
+class RunLog:
+    def __init__(self, client: Any, tracker: Tracker, sweep: SweepRecord) -> None:
+        self.client, self.tracker, self.sweep = client, tracker, sweep
+        self.opened = os.environ.get("MLFLOW_RUN_ID")  # by `mlflow run`
+        self.experiment = tracker.experiment(client)
+        if self.opened:
+            self.experiment = self._opened_run().info.experiment_id
+
+    def write(self) -> dict[str, str]:
+        """Log the sweep unless it is there, and return each trial's run id by its name."""
+        for run in self._search("attributes.status = 'RUNNING' and tags.`icdlab.sweep` != ''"):
+            if run.info.run_id != self.opened:  # the lock is ours, so whoever wrote this is gone
+                self.client.set_terminated(run.info.run_id, "KILLED")
+                self.client.delete_run(run.info.run_id)
+        finished = self._search(f"attributes.status = 'FINISHED' and tags.`icdlab.sweep` = '{self._key}'")
+        logged = {run.data.tags.get("icdlab.trial"): run.info.run_id for run in finished}
+        if None in logged and not self.opened:
+            return {name: run for name, run in logged.items() if name}
+        for run_id in () if self.opened else logged.values():  # the children of a parent that was killed
+            self.client.delete_run(run_id)
+        parent = self.opened or self._create(self._title, {})
+        children = {trial.name: self._log_trial(trial, parent) for trial in self.sweep.trials}
+        self._log_parent(parent)
+        return children
+
+    @cached_property
+    def _key(self) -> str:
+        sweep = self.sweep
+        return hash_value(
+            [trial.key for trial in sweep.trials], sweep.evaluation, sweep.explanation, sweep.params
+        )
+
+    @property
+    def _title(self) -> str:
+        experiment = os.environ.get("DVC_EXP_NAME")
+        size = f"{len(self.sweep.evaluation['models'])} models, {len(self.sweep.trials)} trials"
+        return f"{experiment or self.sweep.params.get('preset', 'sweep')} ({self.sweep.facts['sensitivity']}): {size}"
+
+    @cached_property
+    def _tags(self) -> dict[str, str]:
+        names = ("sensitivity", "data_hash", "label_hash", "split_hash")
+        head = subprocess.run(["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True)
+        commit = {"mlflow.source.git.commit": head.stdout.strip()} if head.returncode == 0 else {}
+        own = {"icdlab.sweep": self._key, "mlflow.source.name": "dvc repro"}
+        return {name: self.sweep.facts[name] for name in names} | commit | own
+
+    def _opened_run(self) -> Any:
+        from mlflow.exceptions import MlflowException
+
+        try:
+            return self.client.get_run(self.opened)
+        except MlflowException:
+            raise IcdlabError(
+                f"`mlflow run` opened its run in another store; set MLFLOW_TRACKING_URI={self.tracker.uri}"
+            ) from None
+
+    def _search(self, condition: str) -> list[Any]:
+        return list(self.client.search_runs([self.experiment], condition, max_results=50_000))
+
+    def _create(self, name: str, tags: Mapping[str, str], seconds: float = 0) -> str:
+        started = int(1000 * (time.time() - seconds))
+        return str(
+            self.client.create_run(self.experiment, started, self._tags | dict(tags), name).info.run_id
+        )
+
+    def _log_trial(self, trial: Trial, parent: str) -> str:
+        tags = {"mlflow.parentRunId": parent, "icdlab.trial": trial.name, "icdlab.key": trial.key}
+        run = self._create(
+            trial.name, tags | ({"error": trial.error} if trial.error else {}), trial.record.get("seconds", 0)
+        )
+        params = {"variant": trial.variant, "model": trial.model, "seed": trial.seed}
+        if trial.error:
+            self._log(run, params, [])
+            self.client.set_terminated(run, "FAILED")
+            return run
+        record, metric = trial.record, self.sweep.evaluation["metric"]
+        tested = self.sweep.evaluation["models"][trial.variant]["trials"][str(trial.seed)]["metrics"]
+        metrics = [
+            *(
+                (f"curve/{name}", value, point["epoch"])
+                for point in record["curve"]
+                for name, value in point.items()
+                if name != "epoch"
+            ),
+            *((f"val_{name}", record["validation"][name], 0) for name in {metric, *HEADLINE}),
+            *((name, record.get(name), 0) for name in COSTS),
+            *_with_bounds("test_", tested),
+        ]
+        self._log(run, params | {"device": record["device"]} | dict(_flat(record["settings"])), metrics)
+        self.client.set_terminated(run)
+        return run
+
+    def _log_parent(self, run: str) -> None:
+        evaluation = self.sweep.evaluation
+        metrics = [
+            metric
+            for name, model in evaluation["models"].items()
+            for metric in _with_bounds(
+                f"{name.replace('+', '_')}/test_",
+                {evaluation["metric"]: model["metrics"][evaluation["metric"]]},
+            )
+        ]
+        sections = {name: self.sweep.params.get(name) for name in ("preset", "cohort", "sweep", "evaluation")}
+        self._log(run, dict(_flat(sections)), metrics)
+        verdicts = [f"- {pair['sentence']}" for pair in evaluation["comparisons"][evaluation["metric"]]]
+        for name, value in (self._tags | {"mlflow.note.content": "\n".join(verdicts)[:7000]}).items():
+            self.client.set_tag(run, name, value)
+        self.client.update_run(run, name=self._title)
+        self.client.log_artifacts(run, str(self.sweep.report), "report")
+        if not self.opened:
+            self.client.set_terminated(run)
+
+    def _log(self, run: str, params: Mapping[str, Any], metrics: list[tuple[str, float | None, int]]) -> None:
+        from mlflow.entities import Metric, Param
+
+        now = int(1000 * time.time())
+        self.client.log_batch(
+            run,
+            [Metric(name, value, now, int(step)) for name, value, step in metrics if value is not None],
+            [Param(name, str(value)[:6000]) for name, value in params.items()],
+        )
+
+
+def _with_bounds(
+    prefix: str, intervals: Mapping[str, Mapping[str, float | None]]
+) -> Iterator[tuple[str, float | None, int]]:
+    for name, bounds in intervals.items():
+        yield f"{prefix}{name}", bounds["value"], 0
+        yield from ((f"interval/{prefix}{name}_{side}", bounds[side], 0) for side in ("low", "high"))
+
+
+def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,83 @@
+"""MLflow's store: SQLite in the workspace, written by one process at a time."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from pydantic import Field
+
+from icdlab.errors import IcdlabError
+from icdlab.settings import Settings
+
+DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"  # the first is also where MLflow's own commands look
+PATH_COLUMNS = {
+    "experiments": ["artifact_location"],
+    "runs": ["artifact_uri"],
+    "model_versions": ["source", "storage_location"],
+}
+
+
+class TrackingSettings(Settings):
+    name: str = Field("icdlab", pattern=r"^[A-Za-z][\w-]*$")  # of the experiment and of the registered model
+
+
+@dataclass(frozen=True)
+class Tracker:
+    home: Path
+    name: str
+
+    @property
+    def uri(self) -> str:
+        return f"sqlite:///{self.home / DATABASE}"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.home / ARTIFACTS
+
+    @property
+    def exists(self) -> bool:
+        return (self.home / DATABASE).is_file()
+
+    @contextmanager
+    def open(self, create: bool = False) -> Iterator[Any]:
+        """An `MlflowClient`. MLFLOW_TRACKING_URI is ignored, so nothing goes to a server by accident."""
+        if not (create or self.exists):
+            raise IcdlabError(f"there is no MLflow store in {self.home}; run `dvc repro` there first")
+        os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+        import mlflow
+
+        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        with FileLock(self.home / ".icdlab" / "mlflow.lock"):
+            client = mlflow.MlflowClient(self.uri, self.uri)
+            self._follow_move(client)
+            yield client
+
+    def experiment(self, client: Any) -> str:
+        if found := client.get_experiment_by_name(self.name):
+            if found.lifecycle_stage == "deleted":
+                client.restore_experiment(found.experiment_id)
+            return str(found.experiment_id)
+        tags = {"mlflow.experimentKind": "custom_model_development"}
+        return str(client.create_experiment(self.name, str(self.artifacts), tags))
+
+    def _follow_move(self, client: Any) -> None:
+        """MLflow keeps absolute paths, and has no call that changes them."""
+        found = client.get_experiment_by_name(self.name)
+        if not found or Path(found.artifact_location).name != ARTIFACTS:
+            return
+        old, new = f"{Path(found.artifact_location).parent}/", f"{self.home}/"
+        if old != new:
+            with closing(sqlite3.connect(self.home / DATABASE)) as database, database:
+                for table, columns in PATH_COLUMNS.items():
+                    for column in columns:
+                        database.execute(
+                            f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                            f"WHERE substr({column}, 1, length(:old)) = :old",
+                            {"old": old, "new": new},
+                        )

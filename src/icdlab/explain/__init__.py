@@ -1,0 +1,1 @@
+"""Evidence for codes, and measures of how far explanations can be trusted."""

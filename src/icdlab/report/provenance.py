@@ -1,0 +1,53 @@
+"""The tables of where the data came from, whether it was sound, and what training cost."""
+
+from statistics import mean
+
+from icdlab.evaluation.trials import by_variant
+from icdlab.report.findings import Findings
+from icdlab.report.table import Table
+from icdlab.report.wording import MISSING
+
+
+def funnel(findings: Findings) -> Table:
+    rows = [
+        [s["unit"], s["step"], f"{s['lost']:,}", f"{s['kept']:,}"] for s in findings.corpus.facts["funnel"]
+    ]
+    return Table("funnel", "Cohort funnel", "", ["Unit", "Step", "Lost", "Kept"], rows, 2)
+
+
+def validation(findings: Findings) -> Table:
+    rows = [
+        [r["expectation"], "met" if r["passed"] else "differs", r["expected"], r["observed"]]
+        for r in findings.validation
+    ]
+    note = "Where there is a value per label or split, the one nearest to failing is shown."
+    return Table("validation", "Validation", note, ["Expectation", "Result", "Expected", "Observed"], rows, 2)
+
+
+def cost(findings: Findings) -> Table:
+    rows = []
+    for name, trials in by_variant(findings.trials).items():
+        records = [trial.record for trial in trials]
+        rows.append(
+            [
+                name,
+                records[0]["device"],
+                f"{mean(r['seconds'] for r in records):,.0f}"
+                + ("+" if any(r["resumed"] for r in records) else ""),
+                f"{max(r['peak_memory_mb'] for r in records):,.0f}",
+                f"{mean(len(r['curve']) for r in records):.0f}" if records[0]["curve"] else MISSING,
+                f"{mean(r['threshold'] for r in records):.2f}",
+                f"{records[0]['truncated_share']:.0%}",
+            ]
+        )
+    header = [
+        "Model",
+        "Device",
+        "Seconds",
+        "Peak memory (MB)",
+        "Epochs",
+        "Tuned threshold",
+        "Notes cut short",
+    ]
+    note = "Per trial, with prediction. Memory is the worker process's. A plus marks a resumed trial's last stretch."
+    return Table("cost", "Cost", note, header, rows, 2)

@@ -1,0 +1,153 @@
+"""The tables of predictive performance."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from icdlab.evaluation.scoring import TUNED
+from icdlab.evaluation.sweep import BASELINE, FREQUENCY_GROUPS
+from icdlab.report.findings import Findings, ranked
+from icdlab.report.published import PUBLISHED, RANKING
+from icdlab.report.table import Table
+from icdlab.report.wording import MISSING, figure, metric_name, p_value, with_interval
+
+INTERVALS = "Mean over seeds, with a 95% interval that allows for patients and seeds."
+RATES = [f"{mean}_{rate}" for mean in ("macro", "micro") for rate in ("precision", "recall")]
+
+
+def leaderboard(evaluation: dict[str, Any], metrics: Sequence[str] = ()) -> Table:
+    primary = evaluation["metric"]
+    metrics = list(
+        dict.fromkeys(
+            [
+                primary,
+                *(
+                    metrics
+                    or ("macro_f1", "macro_f1_tuned", "micro_f1", "micro_f1_tuned", "macro_auc", "map")
+                ),
+            ]
+        )
+    )
+    rows = [
+        [
+            name,
+            str(len(model["trials"])) if model["seeded"] else MISSING,
+            figure(model["metrics"][primary]["sd"]),
+            *(with_interval(model["metrics"][metric]) for metric in metrics),
+        ]
+        for name, model in ranked(evaluation).items()
+    ]
+    rows.append(
+        [
+            f"({BASELINE})",
+            MISSING,
+            MISSING,
+            *(with_interval(evaluation["baseline"][metric]) for metric in metrics),
+        ]
+    )
+    note = (
+        f"{evaluation['notes']:,} test notes. {INTERVALS} SD is that of the first metric between seeds. "
+        "Tuned thresholds come from validation. The last row gives every note the training prevalence."
+    )
+    return Table(
+        "leaderboard", "Leaderboard", note, ["Model", "Seeds", "SD", *map(metric_name, metrics)], rows
+    )
+
+
+def by_model(
+    findings: Findings, name: str, title: str, metrics: Sequence[str], note: str = INTERVALS
+) -> Table:
+    rows = [
+        [model, *(with_interval(found["metrics"][m]) for m in metrics)]
+        for model, found in findings.models.items()
+    ]
+    return Table(name, title, note, ["Model", *map(metric_name, metrics)], rows)
+
+
+def more_metrics(findings: Findings) -> Iterator[Table]:
+    yield by_model(findings, "ranking", "Ranking", ["micro_auc", *RANKING])
+    yield by_model(findings, "precision-recall", "Precision and recall at 0.5", RATES)
+    yield by_model(
+        findings, "precision-recall-tuned", "Precision and recall, tuned", [rate + TUNED for rate in RATES]
+    )
+    others = [name + suffix for name in ("macro_f1_present", "macro_f1_harmonic") for suffix in ("", TUNED)]
+    yield by_model(
+        findings, "other-definitions", "The literature's other definitions", [*others, "ksi_top10_recall"]
+    )
+
+
+def published(findings: Findings) -> Iterator[Table]:
+    if findings.preset not in PUBLISHED:
+        return
+    source, metrics, figures = PUBLISHED[findings.preset]
+    rows = []
+    for name, model in findings.models.items():
+        rows.append([name, "here", *(with_interval(model["metrics"][metric]) for metric in metrics)])
+        if name in figures:
+            theirs = dict(zip(metrics, figures[name], strict=False))
+            rows.append(["", "published", *(figure(theirs.get(metric)) for metric in metrics)])
+    note = f"Published: {source}. They are comparable only if the cohort has the published sizes; see Data."
+    yield Table(
+        "published", "Beside the published figures", note, ["Model", "", *map(metric_name, metrics)], rows, 2
+    )
+
+
+def comparisons(name: str, title: str, pairs: Sequence[dict[str, Any]]) -> Table:
+    rows = [
+        [
+            f"{pair['reference']} − {pair['other']}",
+            metric_name(pair["metric"]),
+            pair["verdict"] + (" (this run only)" if pair["this_run_only"] else ""),
+            with_interval(pair["difference"], signed=True),
+            p_value(pair["p_holm"]),
+            with_interval(pair["paired_bootstrap"], signed=True),
+            p_value(pair["paired_bootstrap"]["p"]),
+        ]
+        for pair in pairs
+    ]
+    note = (
+        "The verdict follows Holm's p, corrected over the rows of one metric; intervals are not corrected. "
+        "The last two columns resample patients only, as ShifaMind's appendix C does, and ignore seeds."
+    )
+    header = ["Comparison", "Metric", "Verdict", "Difference", "Holm p", "Patients only", "p"]
+    return Table(name, title, note, header, rows, 3)
+
+
+def bins(findings: Findings) -> Iterator[Table]:
+    sizes = findings.evaluation["bins"]
+    thirds = [
+        (metric, name)
+        for metric in ("macro_f1", "macro_f1_tuned")
+        for name in sizes
+        if name not in FREQUENCY_GROUPS
+    ]
+    groups = [("macro_auc", name) for name in sizes if name in FREQUENCY_GROUPS]
+    for file, title, columns in (
+        ("head-mid-tail", "Macro-F1 on common and rare codes", thirds),
+        ("frequency-groups", "Macro-AUC by how often a code occurs", groups),
+    ):
+        header = [
+            f"{name} ({sizes[name]} codes){', tuned' if metric.endswith(TUNED) else ''}"
+            for metric, name in columns
+        ]
+        rows = [
+            [model, *(with_interval(found["metrics"][f"{metric} {name}"]) for metric, name in columns)]
+            for model, found in findings.models.items()
+        ]
+        yield Table(file, title, INTERVALS, ["Model", *header], rows)
+
+
+def per_code(findings: Findings) -> Iterator[Table]:
+    facts, counts, models = findings.corpus.facts, findings.evaluation["codes"], findings.models
+    for name, key, title in (
+        ("per-code", "f1", "F1 per code, tuned"),
+        ("per-code-fixed", "f1_fixed", "F1 per code at 0.5"),
+    ):
+        rows = [
+            [code, facts["titles"][code], str(counts["train"][label]), str(counts["test"][label])]
+            + [
+                figure(model["per_code"][key][label] if counts["test"][label] else None)
+                for model in models.values()
+            ]
+            for label, code in enumerate(facts["labels"])
+        ]
+        yield Table(name, title, "Mean over seeds.", ["Code", "Title", "Train", "Test", *models], rows, 2)

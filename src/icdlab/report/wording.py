@@ -1,0 +1,42 @@
+"""How numbers and metrics are written, wherever they are shown."""
+
+import re
+from collections.abc import Mapping
+
+from icdlab.evaluation.metrics import AT_THRESHOLD
+from icdlab.evaluation.scoring import TUNED
+
+NAMES = {
+    "map": "MAP",
+    "macro_f1_present": "Macro-F1, codes present",
+    "macro_f1_harmonic": "Macro-F1, harmonic",
+    "ksi_top10_recall": "Top-10 recall (KSI)",
+    "calibration_error": "Calibration error",
+    "brier": "Brier score",
+}
+MISSING = "–"
+
+
+def metric_name(metric: str, threshold: bool = True) -> str:
+    base = metric.removesuffix(TUNED)
+    name = NAMES.get(base) or re.sub(r"^([PR])\w+-at-", r"\1@", base.capitalize().replace("_", "-"))
+    name = name.replace("f1", "F1").replace("auc", "AUC")
+    if threshold and base in AT_THRESHOLD:
+        return f"{name} ({'tuned' if metric != base else 'at 0.5'})"
+    return name
+
+
+def figure(value: float | None, signed: bool = False) -> str:
+    if value is None:
+        return MISSING
+    return f"{value:+.3f}".replace("-", "−") if signed or value < 0 else f"{value:.3f}"
+
+
+def with_interval(bounds: Mapping[str, float | None] | None, signed: bool = False) -> str:
+    if not bounds or bounds["value"] is None:
+        return MISSING
+    return f"{figure(bounds['value'], signed)} [{figure(bounds['low'], signed)}, {figure(bounds['high'], signed)}]"
+
+
+def p_value(p: float) -> str:
+    return f"{p:.3f}" if p >= 0.001 else f"{p:.1e}"

@@ -1,0 +1,1 @@
+"""One thin file per DVC stage: each reads files, calls a function and writes files."""

@@ -1,0 +1,33 @@
+"""Metrics, intervals and verdicts, from saved predictions."""
+
+from icdlab.data.corpus import Corpus
+from icdlab.evaluation.settings import EvaluationSettings
+from icdlab.evaluation.sweep import evaluate_sweep
+from icdlab.evaluation.trials import read_trials
+from icdlab.files.atomic import atomic, write_json
+from icdlab.files.spreadsheets import write_csv
+from icdlab.workspace import layout as at
+from icdlab.workspace.layout import Workspace
+
+CURVE_COLUMNS = ("epoch", "train_loss", "val_map", "val_macro_f1", "val_micro_f1")
+
+
+def run(workspace: Workspace) -> None:
+    corpus, trials = Corpus(workspace / at.COHORT), read_trials(workspace / at.TRIALS)
+    settings, data = workspace.section("evaluation", EvaluationSettings), corpus.facts["sensitivity"]
+    evaluation = evaluate_sweep(corpus, trials, settings) | {"data": data}
+    write_json(workspace / at.EVALUATION, evaluation, indent=None)
+    headline = {
+        name: {
+            metric: model["metrics"][metric]["value"] for metric in dict.fromkeys((settings.metric, "map"))
+        }
+        for name, model in evaluation["models"].items()
+    }
+    write_json(workspace / at.METRICS, {"data": data} | headline)
+    points = [
+        (data, trial.variant, trial.seed, *(point[name] for name in CURVE_COLUMNS))
+        for trial in trials
+        for point in trial.record.get("curve", [])
+    ]
+    with atomic(workspace / at.CURVES) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        write_csv(file, ("data", "variant", "seed", *CURVE_COLUMNS), points)

@@ -1,0 +1,1 @@
+"""A workspace: its folders, its settings and its pipeline."""

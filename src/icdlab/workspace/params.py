@@ -1,0 +1,80 @@
+"""All of `params.yaml`: checking it whole, and writing it from a preset."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from icdlab.concepts.annotation import ConceptSettings
+from icdlab.data.cohort import CohortSettings
+from icdlab.data.source_settings import SourceSettings
+from icdlab.data.validation import ValidationSettings
+from icdlab.errors import IcdlabError
+from icdlab.evaluation.settings import EvaluationSettings
+from icdlab.experiments.plan import SweepSettings, Variant, plan
+from icdlab.experiments.resources import ResourceSettings
+from icdlab.experiments.space import SearchSettings
+from icdlab.experiments.tracking import TrackingSettings
+from icdlab.explain.settings import ExplainSettings
+from icdlab.settings import Settings, merge, parse
+from icdlab.workspace.layout import FORMAT, PARAMS, KnowledgeSettings
+
+PRESET_FOLDER = Path(__file__).parent / "presets"
+PRESETS = sorted(path.stem for path in PRESET_FOLDER.glob("[!_]*.yaml"))
+HEADER = "# The settings of this workspace. docs/settings.md in icdlab's repository explains each.\n"
+
+
+class Params(Settings):
+    format: int
+    preset: str
+    source: SourceSettings
+    knowledge: KnowledgeSettings = KnowledgeSettings()
+    cohort: CohortSettings = CohortSettings()
+    concepts: ConceptSettings = ConceptSettings()
+    validation: ValidationSettings = ValidationSettings()
+    sweep: SweepSettings
+    resources: ResourceSettings = ResourceSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    explain: ExplainSettings = ExplainSettings()
+    tracking: TrackingSettings = TrackingSettings()
+    search: dict[str, SearchSettings] = {}
+    models: dict[str, dict[str, Any] | None] = {}
+
+    def variants(self) -> list[Variant]:
+        return plan(self.sweep, self.models, self.search)
+
+
+def parse_params(values: Mapping[str, Any]) -> Params:
+    return parse(Params, values, PARAMS)
+
+
+def preset_params(name: str, changes: Mapping[str, Any]) -> Params:
+    if name not in PRESETS:
+        raise IcdlabError(f"there is no preset '{name}'; choose from {', '.join(PRESETS)}")
+    return parse_params(merge({"format": FORMAT, "preset": name} | _read_preset(name), changes))
+
+
+def params_yaml(params: Params) -> str:
+    """Every section in full, so that users see what there is and `dvc exp run -S` finds it."""
+    sections = json.loads(params.model_dump_json())
+    dumped = (
+        yaml.dump({key: value}, Dumper=_Dumper, sort_keys=False, width=100) for key, value in sections.items()
+    )
+    return HEADER + "\n".join(dumped)
+
+
+def _read_preset(name: str) -> dict[str, Any]:
+    own = yaml.safe_load((PRESET_FOLDER / f"{name}.yaml").read_bytes())
+    included: dict[str, Any] = {}
+    for other in own.pop("include", []):
+        included = merge(included, _read_preset(other))
+    return merge(included, own)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_sequence(
+        self, tag: str, sequence: Any, flow_style: bool | None = None
+    ) -> yaml.SequenceNode:
+        return super().represent_sequence(tag, sequence, flow_style=True)

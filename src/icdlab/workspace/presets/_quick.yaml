@@ -1,0 +1,25 @@
+# Settings that suit a few thousand short notes on a CPU. The papers' own are each model's defaults.
+models:
+  caml:
+    words: &words {epochs: 15}
+    filters: 256
+    dropout: 0.3
+    training: &word-training
+      {lr: 0.003, epochs: 6, batch_size: 16, schedule: linear, warmup: 0.05, clip: 1.0, select_by: map,
+       start_at_prevalence: true}
+  multirescnn: {words: *words, kernels: [3, 5, 9], max_tokens: 4000, training: *word-training}
+  dcan:
+    {words: *words, channels: 128, projection: 128, freeze_vectors: false, label_smoothing: 0.0, max_tokens: 4000,
+     training: *word-training}
+  laat: {words: *words, hidden: 128, attention: 128, freeze_vectors: false, training: *word-training}
+  mcda: {topics: 50, topic_iterations: 200}
+  shifamind: &bottleneck
+    encoder: &encoder
+      {name: sentence-transformers/all-MiniLM-L6-v2, chunk: 128, chunk_markers: true,
+       config: {attention_probs_dropout_prob: 0.0}}
+    training: &transformer-training
+      {lr: 0.0001, head_lr: 0.001, epochs: 3, batch_size: 16, schedule: linear, warmup: 0.05, clip: 1.0,
+       select_by: map, start_at_prevalence: true}
+  vanilla-cbm: *bottleneck
+  plm-icd: {encoder: *encoder, training: {<<: *transformer-training, lr: 0.0002, head_lr: 0.003, epochs: 2}}
+  gki-icd: {encoder: *encoder, training: {<<: *transformer-training, lr: 0.0002, epochs: 2}}
