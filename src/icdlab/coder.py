@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from icdlab.explain.evidence import Evidence, Words
 from icdlab.files.notes import Note
 from icdlab.knowledge import official
 from icdlab.models.saved import SavedModel
+
+if TYPE_CHECKING:
+    from icdlab.models.ledger.account import Account
+    from icdlab.models.ledger.model import LedgerModel
 
 BATCH_NOTES = 64
 
@@ -59,14 +63,27 @@ class Coder:
         titles = self.manifest.titles
         return titles[code] if code in titles else official.entry(code, self.manifest.system).title
 
+    def account(self, text: str) -> "Account":
+        """A ledger's itemised account of a note, which can be edited."""
+        if self.manifest.model != "ledger":
+            raise IcdlabError(f"only ledger keeps an account, and this model is {self.manifest.model}")
+        return cast("LedgerModel", self.model).account(Note("0", text).text)
+
     def predict(
-        self, notes: str | Iterable[str | Note], top: int | None = None, evidence: bool = True
+        self,
+        notes: str | Iterable[str | Note],
+        top: int | None = None,
+        evidence: bool = True,
+        at_least: int = 0,
     ) -> list[Result]:
-        """Each note's assigned codes, or its `top` best whether assigned or not. A bare text's id is its place."""
-        return list(self.stream([notes] if isinstance(notes, str) else notes, top, evidence))
+        """Each note's assigned codes, filled up to `at_least`; or its `top` best, whether assigned or not.
+
+        A bare text's id is its place among `notes`.
+        """
+        return list(self.stream([notes] if isinstance(notes, str) else notes, top, evidence, at_least))
 
     def stream(
-        self, notes: Iterable[str | Note], top: int | None = None, evidence: bool = True
+        self, notes: Iterable[str | Note], top: int | None = None, evidence: bool = True, at_least: int = 0
     ) -> Iterator[Result]:
         if top is not None and top < 1:
             raise IcdlabError("top must be at least 1")
@@ -74,8 +91,8 @@ class Coder:
         while batch := list(islice(named, BATCH_NOTES)):
             scores = self.model.predict([note.text for note in batch])
             for note, row in zip(batch, scores.matrix, strict=True):
-                wanted = np.flatnonzero(row != ABSENT if top else row > self.threshold)
-                best = wanted[np.argsort(-row[wanted], kind="stable")][:top]
+                count = top or max(at_least, int((row > self.threshold).sum()))
+                best = np.argsort(-row, kind="stable")[: min(count, int((row != ABSENT).sum()))]
                 yield self._result(note, {scores.codes[column]: row[column] for column in best}, evidence)
 
     def _result(self, note: Note, probabilities: dict[str, np.floating], explain: bool) -> Result:

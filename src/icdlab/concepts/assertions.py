@@ -18,6 +18,7 @@ RuleSet = Literal["negex", "en", "es"]
 ASSERTIONS: tuple[Assertion, ...] = ("affirmed", "negated", "hypothetical", "family")
 FORWARD = {"negated": "negated", "both": "negated", "hypothetical": "hypothetical", "family": "family"}
 BACKWARD = {"negated_after": "negated", "family_after": "family"}
+ANSWER_MARK = re.compile(r"[:=?-][^\S\n]*[NnDdAa]")
 FIELD = re.compile(r"(?<!\bfor)(?<!\bof)(?<!following)(?<!includes)(?<!including):(?!\d)")
 
 
@@ -74,6 +75,15 @@ class Context:
     def _sections(self) -> Sections | None:
         known = self.rules.sections
         return Sections(self.text, known, self.rules.relatives) if known else None
+
+    def sections(self) -> tuple[list[int], list[str]]:
+        """Where each section starts, and its kind."""
+        return (self._sections.starts, self._sections.kinds) if self._sections else ([0], [""])
+
+    def cue_starts(self) -> list[int]:
+        """Of whatever may change an assertion in its sentence."""
+        answers = [match.start() for match in ANSWER_MARK.finditer(self.text)] if self.rules.answer else []
+        return [start for start, _, role in self._cues if role != "stop"] + answers
 
     def section(self, position: int) -> str:
         return self._sections.kind_at(position) if self._sections else ""

@@ -54,7 +54,7 @@ class Sections:
     """A section runs from its header to the next one, or to a blank line after its content."""
 
     def __init__(self, text: str, known: re.Pattern[str], not_headers: frozenset[str]) -> None:
-        self._starts, self._kinds, self._headers = [0], [""], [(0, 0)]
+        self.starts, self.kinds, self._headers = [0], [""], [(0, 0)]
         headers = [
             (match, name)
             for match in HEADER.finditer(text)
@@ -64,13 +64,13 @@ class Sections:
         for (match, name), limit in zip(headers, limits, strict=False):
             kind = known.fullmatch(name)
             blank = BLANK_LINE.search(text, match.end(), limit)
-            self._starts += [match.end(), blank.end() if blank else limit]
-            self._kinds += [str(kind.lastgroup) if kind else "", ""]
+            self.starts += [match.end(), blank.end() if blank else limit]
+            self.kinds += [str(kind.lastgroup) if kind else "", ""]
             self._headers += [match.span(1)] * 2
 
     def kind_at(self, position: int) -> str:
         """The name of the group of `known` that matched this section's header, or an empty string."""
-        return self._kinds[bisect_right(self._starts, position) - 1]
+        return self.kinds[bisect_right(self.starts, position) - 1]
 
     def header_at(self, position: int) -> tuple[int, int]:
-        return self._headers[bisect_right(self._starts, position) - 1]
+        return self._headers[bisect_right(self.starts, position) - 1]

@@ -10,9 +10,9 @@ from typing import Any
 
 from ray import tune
 
+from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError, describe
 from icdlab.evaluation.scoring import split_scorer
-from icdlab.data.corpus import Corpus
 from icdlab.experiments.space import Range, SearchSettings
 from icdlab.experiments.store import Store
 from icdlab.experiments.trial import Job, run_trial

@@ -77,7 +77,7 @@ def measure_concepts(
 ) -> dict[str, Any]:
     """At the paper's threshold of 0.5. `affirmed` is 1 where the rules find a concept in one of `notes`."""
     texts, weights = [subject.texts[note] for note in notes], subject.weights(notes)
-    scores = subject.model.concept_scores(texts)
+    scores = subject.model.concept_scores(texts, affirmed.codes)
     assert scores is not None
     metrics = concept_metrics(
         subject.gold[notes],

@@ -7,7 +7,9 @@ import numpy as np
 
 from icdlab.concepts.annotation import Concepts
 from icdlab.data.corpus import Corpus, indicator
+from icdlab.evaluation.bootstrap import interval
 from icdlab.evaluation.scores import Scores
+from icdlab.evaluation.scoring import measure, split_scorer
 from icdlab.evaluation.trials import Trial
 from icdlab.explain.concept_metrics import TopConcepts, measure_concepts
 from icdlab.explain.evidence import Words
@@ -46,6 +48,7 @@ def explain_sweep(
             "seed": trial.seed,
             "faithfulness": measure_faithfulness(subject, settings.pairs, settings.words),
             "plausibility": measure_plausibility(subject, settings.span_notes),
+            "rounding": _rounding(subject),
             "evidence_rate": _evidence_rate(subject, min(EVIDENCE_SAMPLE, settings.notes)),
         } | _concept_measures(subject, shared, settings)
         for case in cases:
@@ -55,7 +58,7 @@ def explain_sweep(
 
 def _concept_measures(subject: Subject, shared: Concepts | None, settings: ExplainSettings) -> dict[str, Any]:
     corpus, model = subject.corpus, subject.model
-    if not settings.notes or model.concept_scores(subject.texts[:1]) is None:
+    if not settings.notes or model.concept_scores(subject.texts[:1], []) is None:
         return {}
     notes, train = np.sort(subject.sample(len(subject.rows), settings.notes)), corpus.rows("train")
     if shared:
@@ -75,6 +78,19 @@ def _concept_measures(subject: Subject, shared: Concepts | None, settings: Expla
         "concepts": measure_concepts(subject, top, notes, affirmed),
         "masking": mask_concepts(subject, top, settings.masking_pairs),
     }
+
+
+def _rounding(subject: Subject) -> dict[str, Any] | None:
+    """What is lost when concept scores are rounded to 0 or 1: little, if they carry no hidden signal."""
+    rounded = subject.model.predict_rounded(subject.texts)
+    if rounded is None:
+        return None
+    weights, names = subject.weights(range(len(subject.texts))), ["micro_f1_tuned", "map"]
+    exact, coarse = (
+        measure(split_scorer(subject.corpus, "test", s), weights, subject.threshold, names)
+        for s in (subject.scores, rounded)
+    )
+    return {name: interval(coarse[name] - exact[name]).as_json() for name in names}
 
 
 def _affirmed(model: Model, text: str) -> list[str]:

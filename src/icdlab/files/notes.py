@@ -1,5 +1,6 @@
 """Notes to be coded: a text file, a folder of them, a table or standard input."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from icdlab.errors import IcdlabError
 from icdlab.files.tables import TABLE_SUFFIXES, Row, read_table, table_suffix
 from icdlab.files.text import decode, read_text
 
+HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 MAX_CHARACTERS = 1_000_000  # the longest discharge summaries have about 60,000
 
 
@@ -20,6 +22,8 @@ class Note:
     def __post_init__(self) -> None:
         if len(self.text) > MAX_CHARACTERS:
             raise IcdlabError(f"note {self.id} is over the limit of {MAX_CHARACTERS:,} characters")
+        if not self.text.isascii() and HALF_CHARACTER.search(self.text):
+            raise IcdlabError(f"note {self.id} holds half of a Unicode character; export it again as UTF-8")
 
 
 def read_notes(path: Path) -> Iterator[Note]:

@@ -54,12 +54,17 @@ def diagnosis_codes(system: str) -> list[str]:
     import simple_icd_10_cm as cm
 
     return [
-        code
+        _with_placeholders(code) if cm.get_children(code) else code
         for code in dict.fromkeys(cm.get_all_codes())
         if cm.is_category_or_subcategory(code)
         and not cm.is_extended_subcategory(code)
         and all(map(cm.is_extended_subcategory, cm.get_children(code)))
     ]
+
+
+def _with_placeholders(code: str) -> str:
+    """A code that takes a seventh character is filled up to six with X."""
+    return f"{code[:3]}.{code[4:]:X<3}"
 
 
 @cache

@@ -75,8 +75,12 @@ class Model(ABC):
         """Of the model's own concepts, if it has any."""
         return []
 
-    def concept_scores(self, texts: Sequence[str]) -> Scores | None:
-        """How surely each note holds each concept, for models with concepts."""
+    def concept_scores(self, texts: Sequence[str], wanted: Sequence[str]) -> Scores | None:
+        """How surely each note holds each wanted concept, for models with concepts."""
+        return None
+
+    def predict_rounded(self, texts: Sequence[str]) -> Scores | None:
+        """With concept scores rounded to 0 or 1, for a model that promises to lose little by it."""
         return None
 
     def sensitivities(self, texts: Sequence[str]) -> dict[str, np.ndarray]:

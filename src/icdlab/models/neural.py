@@ -139,11 +139,11 @@ class NeuralModel(Model):
     def mentions(self, text: str) -> list[Mention]:
         return self._finder.find(text) if "concepts" in self.blueprint.facts else []
 
-    def concept_scores(self, texts: Sequence[str]) -> Scores | None:
+    def concept_scores(self, texts: Sequence[str], wanted: Sequence[str]) -> Scores | None:
         if "concepts" not in self.blueprint.facts:
             return None
         [logits] = self.inner(texts, ["concept_logits"])
-        return Scores(self._finder.terms, logits.sigmoid().cpu().numpy())
+        return Scores(list(wanted), Scores(self._finder.terms, logits.sigmoid().cpu().numpy()).over(wanted))
 
     @torch.no_grad()
     def sensitivities(self, texts: Sequence[str]) -> dict[str, np.ndarray]:

@@ -23,6 +23,7 @@ RECIPES = {
     "gki-icd": "gki_icd.GkiIcd",
     "vanilla-cbm": "vanilla_cbm.VanillaCbm",
     "shifamind": "shifamind.ShifaMind",
+    "ledger": "ledger.recipe.Ledger",
 }
 WRAPPERS = {"ksi": "ksi.Ksi", "mcda": "mcda.Mcda"}
 BACKBONES = ("caml", "multirescnn", "dcan", "laat")

@@ -50,6 +50,15 @@ def concept_tables(findings: Findings) -> Iterator[Table]:
     )
 
 
+def rounding(findings: Findings) -> Table:
+    rows = [
+        [name, *(with_interval(change, signed=True) for change in found.values())]
+        for name, found in having(findings, "rounding").items()
+    ]
+    note = "The change on test when every concept score is rounded to 0 or 1, at the same threshold."
+    return Table("rounding", "Rounding concept scores", note, ["Model", "Micro-F1 (tuned)", "MAP"], rows)
+
+
 def top_concepts(findings: Findings) -> Table:
     distinct: dict[str, dict[str, list[str]]] = {}
     for name, found in having(findings, "top_concepts").items():

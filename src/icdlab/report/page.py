@@ -63,6 +63,7 @@ def _tables(findings: Findings) -> list[Table]:
             findings, "calibration", "Calibration (lower is better)", ["calibration_error", "brier"]
         ),
         *interpretability.concept_tables(findings),
+        interpretability.rounding(findings),
         interpretability.top_concepts(findings),
         *interpretability.evidence_tables(findings),
         provenance.funnel(findings),

@@ -2,5 +2,5 @@ include: [_few-notes]
 source: {kind: codiesp, system: icd10, language: en, sensitivity: open}
 cohort:
   labels: {top: 50, level: category}
-sweep: {run: [tfidf, caml, laat, vanilla-cbm, shifamind], seeds: 1}
+sweep: {run: [tfidf, ledger, caml, laat, vanilla-cbm, shifamind], seeds: 1}
 evaluation: {metric: micro_f1_tuned}

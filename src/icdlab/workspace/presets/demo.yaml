@@ -4,7 +4,7 @@ cohort:
   labels: {top: 24, exclude: [Y92.9]}
   keep_unlabelled: false
 sweep:
-  run: [tfidf, caml, laat, plm-icd, kept, gki-icd, vanilla-cbm, shifamind, shifamind-no-alignment,
+  run: [tfidf, ledger, caml, laat, plm-icd, kept, gki-icd, vanilla-cbm, shifamind, shifamind-no-alignment,
         shifamind-no-cross-attention]
   seeds: 2
 explain: {pairs: 20, masking_pairs: 100}

@@ -1,2 +1,2 @@
 include: [_top-50]
-sweep: {run: [tfidf, caml, laat, plm-icd, vanilla-cbm, shifamind], seeds: 3}
+sweep: {run: [tfidf, ledger, caml, laat, plm-icd, vanilla-cbm, shifamind], seeds: 3}

@@ -1,0 +1,157 @@
+"""Building a vocabulary from some notes, with the statistics by which the scorer will weigh its links."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+from scipy.special import logit
+
+from icdlab.models.ledger.mining import mine_phrases, regress
+from icdlab.models.ledger.names import Names, Stems
+from icdlab.models.ledger.near import NearMatcher, learn_near
+from icdlab.models.ledger.notes import Notes
+from icdlab.models.ledger.phrases import KINDS, Phrase, PhraseFinder, factor
+from icdlab.models.ledger.vocabulary import Vocabulary
+
+NOTES_AT_ONCE = 2000
+_KINDS = np.arange(KINDS)
+AFFIRMED = factor(_KINDS, "assertion") == 0
+CLEAN = AFFIRMED & (factor(_KINDS, "gap") <= 1) & (factor(_KINDS, "covered") == 0)
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Notes with their gold codes."""
+
+    notes: Notes
+    targets: csr_array  # notes x codes
+    patients: np.ndarray
+    names: Names
+    min_patients: int
+    restricted: bool
+
+
+@dataclass(frozen=True)
+class Learned:
+    vocabulary: Vocabulary
+    link_features: np.ndarray  # the first column is the regression's coefficient
+    code_features: np.ndarray  # the first column is its intercept
+
+
+def learn(cases: Cases, chosen: np.ndarray, strengths: np.ndarray, near: bool, penalty: float) -> Learned:
+    """From the `chosen` notes alone. `strengths` is how much each kind of mention counts in the regression."""
+    names, targets, is_chosen = cases.names, cases.targets[chosen], set(chosen.tolist())
+    marked = [span for span in names.marked if span[0] in is_chosen]
+    named = names.phrases(marked)
+    mined = mine_phrases(cases.notes, chosen, cases.patients, names.spellings, cases.min_patients)
+    phrases = list(({p.stems: p for p in mined if p.stems not in names.banned} | named).values())
+    number = {phrase.stems: place for place, phrase in enumerate(phrases)}
+    scores, clean = _presence(PhraseFinder(phrases), cases.notes, chosen, strengths)
+
+    spans = Counter(
+        (number[stems], code) for _, code, stems in {span[:3] for span in marked} if stems in number
+    )
+    given = {(number[stems], code) for stems, code in names.given if stems in number}
+    displacing = _displacing(named, number, {*spans, *given})
+    coefficients, intercepts = regress(scores, targets, {*spans, *given}, penalty)
+    links = sorted({*spans, *given, *displacing, *coefficients})
+    concepts, codes = np.array(links, int).reshape(-1, 2).T
+    code_features = _code_features(names, targets, intercepts)
+    marked_for = np.array([spans.get(link, 0) for link in links])
+    marked_at_all = np.bincount(concepts, marked_for, len(phrases))[concepts]
+    columns = [
+        [coefficients.get(link, 0.0) for link in links],
+        *_agreement(scores > 0, targets, concepts, codes),
+        *_agreement(clean, targets, concepts, codes),
+        *(np.log1p(marked_for), np.log1p(marked_at_all), marked_for / (marked_at_all + 0.5), marked_for > 0),
+        marked_for / (np.diff(clean.tocsc().indptr)[concepts] + marked_for + 0.5),
+        [link in given for link in links],
+        [link in displacing for link in links],
+        [min(4, len(phrases[concept].stems)) / 2 for concept in concepts],
+    ]
+    used, concepts = np.unique(concepts, return_inverse=True)
+    matcher = NearMatcher(_near_facts(cases, chosen, marked)) if near else None
+    vocabulary = Vocabulary([phrases[concept] for concept in used], concepts, codes, matcher)
+    return Learned(vocabulary, np.array(columns, np.float32).T, code_features)
+
+
+def _presence(
+    finder: PhraseFinder, notes: Notes, chosen: np.ndarray, strengths: np.ndarray
+) -> tuple[csr_array, csr_array]:
+    """Notes x phrases: the score of the affirmed mentions, and whether one is also close and uncovered."""
+    scores, clean = [], []
+    for start in range(0, len(chosen), NOTES_AT_ONCE):
+        part = notes.take(chosen[start : start + NOTES_AT_ONCE])
+        found = finder.find(part)[0]
+        cells, shape = (
+            (part.note_of(found.first).astype(np.int32), found.concepts.astype(np.int32)),
+            (len(part), len(finder.sizes)),
+        )
+        doubts = np.log1p(-strengths * AFFIRMED).astype(np.float32)
+        scores.append(-csr_array((doubts[found.kinds], cells), shape).expm1())
+        clean.append(csr_array((CLEAN[found.kinds], cells), shape))
+        for matrix in (scores[-1], clean[-1]):
+            matrix.eliminate_zeros()
+    return vstack(scores, format="csr"), vstack(clean, format="csr")
+
+
+def _displacing(
+    named: dict[Stems, Phrase], number: dict[Stems, int], links: set[tuple[int, int]]
+) -> set[tuple[int, int]]:
+    """Links from each name to the codes of the shorter names within it, which it may argue against."""
+    codes_of: dict[int, list[int]] = {}
+    for concept, code in links:
+        codes_of.setdefault(concept, []).append(code)
+    return {
+        (number[stems], code)
+        for stems in named
+        for size in range(1, len(stems))
+        for part in combinations(stems, size)
+        for code in codes_of.get(number.get(part, -1), [])
+    } - links
+
+
+def _agreement(
+    present: csr_array, targets: csr_array, concepts: np.ndarray, codes: np.ndarray
+) -> list[np.ndarray]:
+    """For each link: how often its concept occurs with its code and without, and the precision and recall of that."""
+    both = np.zeros(len(codes))
+    for start in range(0, int(codes.max(initial=0)) + 1, 512):
+        rows = np.flatnonzero((codes >= start) & (codes < start + 512))
+        if len(rows):
+            together = targets[:, start : start + 512].T.tocsr().astype(np.float32) @ present
+            together.sort_indices()
+            both[rows] = together[codes[rows] - start, concepts[rows]]
+    occurs, coded = present.sum(axis=0)[concepts], targets.sum(axis=0)[codes]
+    return [np.log1p(both) / 2, np.log1p(occurs - both) / 2, (both + 0.25) / (occurs + 1), both / (coded + 1)]
+
+
+def _code_features(names: Names, targets: csr_array, intercepts: dict[int, float]) -> np.ndarray:
+    counts = targets.sum(axis=0)
+    prior = logit((counts + 0.05) / (targets.shape[0] + 1))
+
+    def in_group(characters: int) -> np.ndarray:
+        group = np.unique([code[:characters] for code in names.codes], return_inverse=True)[1]
+        return np.log1p(np.bincount(group, counts)[group] - counts) / 3
+
+    columns = [
+        np.array([intercepts.get(code, value) for code, value in enumerate(prior)]) / 4,
+        *(prior / 4, counts > 0, in_group(1) / 2, in_group(3), in_group(5), names.vague),
+        [code.endswith(("9", "0")) for code in names.codes],
+        [len(code) / 4 for code in names.codes],
+    ]
+    return np.array(columns, np.float32).T
+
+
+def _near_facts(cases: Cases, chosen: np.ndarray, marked: list[tuple[int, int, Stems, str]]) -> dict:
+    notes = cases.notes
+    held = (set(notes.words[notes.bounds[note] : notes.bounds[note + 1]].tolist()) for note in chosen)
+    in_notes = Counter(notes.stems[word] for words in held for word in words)
+    if cases.restricted:
+        in_notes = Counter({stem: count for stem, count in in_notes.items() if stem in cases.names.spellings})
+    in_spans = Counter(stem for _, stem in {(note, stem) for note, _, stems, _ in marked for stem in stems})
+    return learn_near(
+        cases.names.official, [(code, stems) for _, code, stems, _ in marked], in_spans, in_notes
+    )

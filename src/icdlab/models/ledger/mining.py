@@ -1,0 +1,90 @@
+"""Words and word pairs of the training notes that predict a code. This needs no evidence spans."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from icdlab.models.ledger.notes import Notes
+from icdlab.models.ledger.phrases import Phrase
+
+MAX_PHRASES = 300_000
+MIN_POSITIVES = 8  # a rarer code has only its names
+LINKS_PER_POSITIVE, MAX_LINKS_PER_CODE, MAX_LINKS = 8, 4000, 600_000
+MAX_NOTES = 6000  # of each class, in one code's regression
+
+
+def mine_phrases(
+    notes: Notes, chosen: np.ndarray, patients: np.ndarray, spellings: Mapping[str, str], least: int
+) -> list[Phrase]:
+    """The commonest words and adjacent pairs among those that at least `least` patients share."""
+    width, allowed = len(notes.stems), np.array([stem in spellings for stem in notes.stems], bool)
+    by_patient = chosen[np.argsort(patients[chosen], kind="stable")]
+    cuts = np.flatnonzero(np.diff(patients[by_patient]))[1999::2000] + 1
+    keys, counts = np.empty(0, np.int64), np.empty(0)
+    for group in np.split(by_patient, cuts):
+        part = notes.take(group)
+        words = part.words.astype(np.int64)
+        owners = np.repeat(np.unique(patients[group], return_inverse=True)[1], np.diff(part.bounds))
+        single = allowed[words]
+        pair = (
+            single[:-1]
+            & single[1:]
+            & (np.diff(part.sentences) == 0)
+            & (np.diff(part.clauses) == 0)
+            & (np.diff(words) != 0)
+        )
+        own = np.concatenate([(words * width + words)[single], (words[:-1] * width + words[1:])[pair]])
+        distinct = np.unique(own * 2048 + np.concatenate([owners[single], owners[:-1][pair]])) // 2048
+        keys, which = np.unique(np.concatenate([keys, distinct]), return_inverse=True)
+        counts = np.bincount(which, np.concatenate([counts, np.ones(len(distinct))]))
+    order = np.argsort(-counts, kind="stable")[: min(MAX_PHRASES, int((counts >= least).sum()))]
+    phrases = []
+    for key in reversed(
+        keys[order].tolist()
+    ):  # so that of a pair's two orders the commoner comes last, and stays
+        stems = list(dict.fromkeys(notes.stems[word] for word in divmod(key, width)))
+        phrases.append(Phrase(" ".join(spellings[stem] for stem in stems), tuple(sorted(stems)), False))
+    return phrases
+
+
+def regress(
+    scores: csr_array, targets: csr_array, named: set[tuple[int, int]], penalty: float
+) -> tuple[dict[tuple[int, int], float], dict[int, float]]:
+    """A logistic regression per code, on its names and the phrases most associated with it.
+
+    Returns coefficients by (concept, code), and intercepts by code.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    total, holders = scores.shape[0], targets.T.tocsr()
+    sizes, occurs, columns = np.diff(holders.indptr), scores.sum(axis=0), scores.tocsc()
+    codes = np.flatnonzero((sizes >= MIN_POSITIVES) & (sizes <= total - MIN_POSITIVES))
+    wanted = np.minimum(LINKS_PER_POSITIVE * sizes, MAX_LINKS_PER_CODE)
+    wanted = np.ceil(wanted * min(1, MAX_LINKS / max(1, wanted[codes].sum()))).astype(int)
+    names_of: dict[int, list[int]] = {}
+    for concept, code in named:
+        names_of.setdefault(code, []).append(concept)
+    coefficients, intercepts = {}, {}
+    for code in codes.tolist():
+        gold, random = holders[[code]].toarray()[0], np.random.default_rng(code)
+        both = scores[gold].sum(axis=0)
+        expected = occurs * gold.mean()
+        surprise = np.abs(both - expected) / np.sqrt(expected + 1)
+        best = np.argpartition(-surprise, min(wanted[code], len(surprise) - 1))[: wanted[code]]
+        concepts = np.union1d(best, np.array(names_of.get(code, []), int))
+        positives, negatives = (
+            random.permutation(np.flatnonzero(side))[:MAX_NOTES] for side in (gold, ~gold)
+        )
+        rows = np.concatenate([positives, negatives])
+        # Scaling by the log-odds ratio (Wang and Manning 2012) penalises telling phrases less.
+        odds = ((both[concepts] + 1) / gold.sum()) / ((occurs[concepts] - both[concepts] + 1) / (~gold).sum())
+        scale = 0.5 + 0.5 * np.abs(np.log(odds))
+        fitted = LogisticRegression(C=1 / penalty, solver="liblinear", intercept_scaling=10, tol=1e-3)
+        fitted.fit(csr_array(columns[:, concepts].tocsr()[rows] * scale), gold[rows])
+        coefficients |= {
+            (c, code): w for c, w in zip(concepts.tolist(), (fitted.coef_[0] * scale).tolist(), strict=True)
+        }
+        sampling = np.log(len(negatives) / (~gold).sum() * gold.sum() / len(positives))
+        intercepts[code] = float(fitted.intercept_[0] + sampling)
+    return coefficients, intercepts

@@ -1,0 +1,274 @@
+"""A fitted ledger: reading notes into scores, accounts and evidence."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from scipy.special import expit
+
+from icdlab.concepts.assertions import ASSERTIONS
+from icdlab.concepts.mentions import Mention
+from icdlab.errors import IcdlabError
+from icdlab.evaluation.scores import ABSENT, Scores
+from icdlab.files.atomic import read_json, write_json
+from icdlab.models.base import Attribution, Model
+from icdlab.models.ledger.account import Account, Entry, Occurrence
+from icdlab.models.ledger.learning import Learned
+from icdlab.models.ledger.near import NearMatcher
+from icdlab.models.ledger.notes import Notes, stems_of
+from icdlab.models.ledger.phrases import MAX_WORDS, PER_ASSERTION, Phrase
+from icdlab.models.ledger.scorer import Scorer, concept_scores, hit_weights
+from icdlab.models.ledger.vocabulary import Reading, Vocabulary
+from icdlab.settings import Language
+
+NOTES_AT_ONCE = 256
+NEAR = "≈ "  # before the name of a concept that is not in the vocabulary
+SMALLEST_WEIGHT = 0.01  # smaller links are dropped, so that accounts stay readable
+
+
+@dataclass(frozen=True)
+class Books:
+    """Some notes' reading, with a score per entry and a weight per hit."""
+
+    notes: Notes
+    reading: Reading
+    scores: np.ndarray
+    weights: np.ndarray
+
+
+class LedgerModel(Model):
+    methods = ("account",)
+
+    def __init__(
+        self,
+        codes: list[str],
+        labels: int,
+        language: Language,
+        vocabulary: Vocabulary,
+        weights: np.ndarray,
+        code_features: np.ndarray,
+        scorer: Scorer,
+    ) -> None:
+        """The first `labels` of `codes` always get a probability; the others only where a concept points at them."""
+        self.codes, self.labels, self.language = codes, codes[:labels], language
+        self.vocabulary, self.weights, self.code_features, self.scorer = (
+            vocabulary,
+            weights,
+            code_features,
+            scorer,
+        )
+        self.biases = scorer.biases(torch.from_numpy(code_features)).double().numpy()
+        self.strengths = scorer.strengths().double().numpy()
+
+    @classmethod
+    def weigh(
+        cls, learned: Learned, scorer: Scorer, codes: list[str], labels: int, language: Language
+    ) -> "LedgerModel":
+        old = learned.vocabulary
+        features = np.hstack([learned.link_features, learned.code_features[old.link_codes]])
+        weights = scorer.weights(torch.from_numpy(features)).double().numpy().round(4)
+        is_name = old.finder.is_name[old.link_concepts]
+        kept = is_name | (np.abs(weights).max(axis=1, initial=0) >= SMALLEST_WEIGHT)
+        used, concepts = np.unique(old.link_concepts[kept], return_inverse=True)
+        vocabulary = Vocabulary(
+            [old.phrases[concept] for concept in used], concepts, old.link_codes[kept], old.near
+        )
+        return cls(codes, labels, language, vocabulary, weights[kept], learned.code_features, scorer)
+
+    def predict(self, texts: Sequence[str]) -> Scores:
+        return Scores.stack([self.probabilities(books) for books in self._books(texts)])
+
+    def predict_rounded(self, texts: Sequence[str]) -> Scores:
+        return Scores.stack([self.probabilities(books, rounded=True) for books in self._books(texts)])
+
+    def probabilities(self, books: Books, rounded: bool = False) -> Scores:
+        reading, count = books.reading, len(books.notes)
+        offered = np.union1d(np.arange(len(self.labels)), reading.hit_codes)
+        cells = reading.hit_notes * len(offered) + np.searchsorted(offered, reading.hit_codes)
+        terms = (books.scores.round() if rounded else books.scores)[reading.hit_entries] * books.weights
+        sums, hits = (
+            np.bincount(cells, values, count * len(offered)).reshape(count, len(offered))
+            for values in (terms, None)
+        )
+        matrix = np.where(
+            (hits > 0) | (offered < len(self.labels)), expit(self.biases[offered] + sums), ABSENT
+        )
+        return Scores([self.codes[code] for code in offered], matrix.astype(np.float32))
+
+    def open_books(self, notes: Notes) -> Books:
+        reading = self.vocabulary.read(notes)
+        near = np.hstack([reading.near_features, self.code_features[reading.near_codes]])
+        near = self.scorer.weights(torch.from_numpy(near), near=True).double().numpy()
+        own = reading.hit_links < len(self.weights)
+        pairs = np.empty((len(own), 2))
+        pairs[own], pairs[~own] = (
+            self.weights[reading.hit_links[own]],
+            near[reading.hit_links[~own] - len(self.weights)],
+        )
+        strengths, entries = map(
+            torch.from_numpy, (self.strengths[reading.mentions.kinds], reading.entry_of_mention)
+        )
+        scores = concept_scores(strengths, entries, len(reading.entry_notes))
+        cells = np.unique(reading.hit_notes * len(self.codes) + reading.hit_codes, return_inverse=True)[1]
+        weights = hit_weights(
+            scores[reading.hit_entries], torch.from_numpy(pairs), torch.from_numpy(cells), len(cells)
+        )
+        return Books(notes, reading, scores.numpy(), weights.numpy())
+
+    def account(self, text: str) -> Account:
+        [books] = self._books([text])
+        reading, found = books.reading, books.reading.mentions
+        mentions: list[list[Occurrence]] = [[] for _ in reading.entry_notes]
+        by_assertion = self.strengths.reshape(len(ASSERTIONS), PER_ASSERTION).T
+        for place in np.argsort(found.first, kind="stable"):
+            assertion, rest = divmod(int(found.kinds[place]), PER_ASSERTION)
+            span = books.notes.span(found.first[place], found.last[place])
+            mentions[reading.entry_of_mention[place]].append(
+                Occurrence(*span, ASSERTIONS[assertion], tuple(by_assertion[rest].tolist()))
+            )
+        weights: list[dict[str, float]] = [{} for _ in mentions]
+        for entry, code, weight in zip(
+            reading.hit_entries.tolist(), reading.hit_codes.tolist(), books.weights.tolist(), strict=True
+        ):
+            weights[entry][self.codes[code]] = weight
+        entries: dict[str, Entry] = {}
+        for concept, own, links in zip(reading.entry_concepts.tolist(), mentions, weights, strict=True):
+            known = concept < len(self.vocabulary.phrases)
+            name = (
+                self.vocabulary.phrases[concept].name
+                if known
+                else NEAR + " ".join(text[own[0].start : own[0].end].lower().split())
+            )
+            name = f"{name} (at {own[0].start})" if name in entries else name
+            entries[name] = Entry(name, tuple(own), links)
+        offered = np.union1d(np.arange(len(self.labels)), reading.hit_codes).tolist()
+        return Account(
+            {self.codes[code]: float(self.biases[code]) for code in offered}, tuple(entries.values())
+        )
+
+    def attribute(self, text: str, codes: Sequence[str], method: str) -> list[Attribution]:
+        """A concept's contribution is shared among its mentions by their strength; the strongest names it."""
+        rows: dict[str, list[tuple[int, int, float, str]]] = {code: [] for code in codes}
+        for entry in self.account(text).entries:
+            total = sum(mention.strength for mention in entry.mentions)
+            for code in rows.keys() & entry.weights.keys():
+                share = entry.score * entry.weights[code] / total
+                rows[code] += [(m.start, m.end, share * m.strength, entry.concept) for m in entry.mentions]
+        return [
+            Attribution(
+                np.array([r[:2] for r in own], int).reshape(-1, 2),
+                np.array([r[2] for r in own]),
+                [r[3] for r in own],
+            )
+            for own in rows.values()
+        ]
+
+    def mentions(self, text: str) -> list[Mention]:
+        notes = Notes.read([text], self.language)
+        found = self.vocabulary.finder.find(notes)[0]
+        return [
+            Mention(
+                self.vocabulary.phrases[concept].name,
+                *notes.span(first, last),
+                ASSERTIONS[kind // PER_ASSERTION],
+                None,
+                None,
+                None,
+            )
+            for concept, first, last, kind in zip(
+                *(column.tolist() for column in vars(found).values()), strict=True
+            )
+        ]
+
+    def concept_scores(self, texts: Sequence[str], wanted: Sequence[str]) -> Scores:
+        number = {phrase.name: place for place, phrase in enumerate(self.vocabulary.phrases)}
+        columns, parts = np.full(len(number) + 1, len(wanted)), []
+        columns[[number[name] for name in wanted]] = np.arange(len(wanted))
+        for books in self._books(texts):
+            matrix = np.zeros((len(books.notes), len(wanted) + 1), np.float32)
+            matrix[books.reading.entry_notes, columns[books.reading.entry_concepts.clip(0, len(number))]] = (
+                books.scores
+            )
+            parts.append(matrix[:, :-1])
+        return Scores(list(wanted), np.concatenate(parts))
+
+    def sensitivities(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        """A logit's gradient at the scores of a note's concepts is their weights."""
+        parts = []
+        for books in self._books(texts):
+            squares = np.zeros((len(books.notes), len(self.labels) + 1))
+            np.add.at(
+                squares,
+                (books.reading.hit_notes, books.reading.hit_codes.clip(0, len(self.labels))),
+                books.weights**2,
+            )
+            parts.append(np.sqrt(squares[:, :-1]))
+        return {"head": np.concatenate(parts)}
+
+    def _books(self, texts: Sequence[str]) -> Iterator[Books]:
+        for start in range(0, max(1, len(texts)), NOTES_AT_ONCE):
+            yield self.open_books(Notes.read(texts[start : start + NOTES_AT_ONCE], self.language))
+
+    def save(self, folder: Path) -> None:
+        """`vocabulary.json` has a concept a line, to be read and edited. Each link is [weight, lead]."""
+        vocabulary = self.vocabulary
+        concepts = [
+            {"concept": phrase.name, "name": phrase.is_name, "links": {}} for phrase in vocabulary.phrases
+        ]
+        for concept, code, pair in zip(
+            vocabulary.link_concepts, vocabulary.link_codes, self.weights.tolist(), strict=True
+        ):
+            concepts[concept]["links"][self.codes[code]] = pair  # type: ignore[index]
+        lines = ",\n".join(json.dumps(concept, ensure_ascii=False) for concept in concepts)
+        (folder / "vocabulary.json").write_text(f"[\n{lines}\n]\n", encoding="utf-8")
+        facts = {"codes": self.codes, "labels": len(self.labels), "language": self.language}
+        write_json(
+            folder / "ledger.json", facts | {"near": vocabulary.near and vocabulary.near.facts}, indent=None
+        )
+        tensors = {
+            "code_features": torch.from_numpy(self.code_features).contiguous(),
+            **self.scorer.state_dict(),
+        }
+        save_file(tensors, folder / "weights.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> "LedgerModel":
+        facts, tensors, scorer = (
+            read_json(folder / "ledger.json"),
+            load_file(folder / "weights.safetensors"),
+            Scorer(),
+        )
+        code_features = tensors.pop("code_features").numpy()
+        scorer.requires_grad_(False).load_state_dict(tensors)
+        number = {code: place for place, code in enumerate(facts["codes"])}
+        phrases, links = dict[tuple[str, ...], Phrase](), list[tuple[float, ...]]()
+        for line, concept in enumerate(read_json(folder / "vocabulary.json"), 2):
+            stems = stems_of(concept["concept"], facts["language"])
+            if stems in phrases or not 0 < len(stems) <= MAX_WORDS or concept["links"].keys() - number.keys():
+                raise IcdlabError(
+                    f"{folder / 'vocabulary.json'}, line {line}: a concept has 1 to {MAX_WORDS} content words, "
+                    "differs from the others in more than order and inflection, and links to codes of this model"
+                )
+            links += [
+                (len(phrases), number[code], weight, lead)
+                for code, (weight, lead) in concept["links"].items()
+            ]
+            phrases[stems] = Phrase(concept["concept"], stems, concept["name"])
+        table = np.array(links, float).reshape(-1, 4)
+        near = NearMatcher(facts["near"]) if facts["near"] else None
+        vocabulary = Vocabulary(
+            list(phrases.values()), table[:, 0].astype(int), table[:, 1].astype(int), near
+        )
+        return cls(
+            facts["codes"],
+            facts["labels"],
+            facts["language"],
+            vocabulary,
+            table[:, 2:],
+            code_features,
+            scorer,
+        )

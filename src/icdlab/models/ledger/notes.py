@@ -1,0 +1,127 @@
+"""Notes as flat arrays of stemmed content words, each with its sentence, section and assertion."""
+
+import re
+import unicodedata
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+import Stemmer
+
+from icdlab.concepts.assertions import ASSERTIONS, Context
+from icdlab.concepts.layout import breaks
+from icdlab.concepts.matching import fold
+from icdlab.settings import Language
+
+WORD = re.compile(r"\[\*\*.*?\*\*\]|(?:[^\W_]|[\u0300-\u036f])+|[,:()]")
+PLACES = ("", "opening", "history", "diagnosis", "medication")
+FUNCTION_WORDS = {
+    "en": "a an the of in on at to for from by with and or as is are was were be been has have had this that these "
+    "those it its he she his her their they we our s no not",
+    "es": "el la los las un una unos unas de del al a en por para con y e o u que se su sus es era fue son lo le "
+    "como este esta no sin ni nivel",
+}
+
+
+@lru_cache(maxsize=500_000)
+def stem(word: str, language: Language) -> str:
+    """Empty for what can be no part of a concept: function words, long numbers, punctuation and masks."""
+    word = fold(unicodedata.normalize("NFC", word))
+    if (
+        not word[0].isalnum()
+        or word in FUNCTION_WORDS[language].split()
+        or (word.isdigit() and len(word) > 1)
+    ):
+        return ""
+    return str(Stemmer.Stemmer(language, 0).stemWord(word))
+
+
+def stems_of(phrase: str, language: Language) -> tuple[str, ...]:
+    """A phrase's identity: its distinct stems, in no particular order."""
+    return tuple(sorted({stem(word, language) for word in WORD.findall(phrase)} - {""}))
+
+
+def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The concatenation of `range(start, start + count)` for each pair."""
+    return np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+
+@dataclass(frozen=True)
+class Notes:
+    stems: list[str]
+    bounds: np.ndarray  # where each note's words start, and the last one's end
+    words: np.ndarray  # into `stems`
+    sentences: np.ndarray  # numbered across all notes
+    clauses: np.ndarray  # changes at commas, colons and brackets
+    assertions: np.ndarray  # into ASSERTIONS
+    places: np.ndarray  # into PLACES
+    starts: np.ndarray  # in characters
+    lengths: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def take(self, notes: np.ndarray) -> "Notes":
+        counts = np.diff(self.bounds)[notes]
+        kept = ranges(self.bounds[notes], counts)
+        columns = {name: value[kept] for name, value in vars(self).items() if name not in ("stems", "bounds")}
+        return replace(self, bounds=np.cumsum([0, *counts]), **columns)
+
+    def note_of(self, words: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.bounds, words, "right") - 1
+
+    def span(self, first: int, last: int) -> tuple[int, int]:
+        return int(self.starts[first]), int(self.starts[last]) + int(self.lengths[last])
+
+    @classmethod
+    def read(cls, texts: Iterable[str], language: Language) -> "Notes":
+        numbers: dict[str, int] = {}
+        types = {
+            "words": "i",
+            "sentences": "i",
+            "clauses": "B",
+            "assertions": "B",
+            "places": "B",
+            "starts": "i",
+            "lengths": "H",
+        }
+        columns, bounds, sentences = {name: array(code) for name, code in types.items()}, [0], 0
+        for text in texts:
+            own = _read_note(text, language, numbers)
+            own["sentences"] += sentences
+            sentences = int(own["sentences"].max(initial=sentences)) + 1
+            bounds.append(bounds[-1] + len(own["words"]))
+            for name, values in own.items():
+                columns[name].frombytes(values.astype(types[name]).tobytes())
+        return cls(
+            list(numbers), np.array(bounds), **{name: np.asarray(values) for name, values in columns.items()}
+        )
+
+
+def _read_note(text: str, language: Language, numbers: dict[str, int]) -> dict[str, np.ndarray]:
+    rows, clause = [], 0
+    for match in WORD.finditer(text):
+        if word := stem(match[0], language):
+            rows.append((numbers.setdefault(word, len(numbers)), clause, *match.span()))
+        elif match[0] in ",:()":
+            clause += 1
+    words, clauses, starts, ends = np.array(rows, int).reshape(-1, 4).T
+    context, ends_of_sentences = Context(text, language), list(breaks(text))
+    sentences = np.searchsorted(ends_of_sentences, starts)
+    section_starts, kinds = context.sections()
+    section = np.searchsorted(section_starts, starts, "right") - 1
+    places = np.array([PLACES.index(kind) if kind in PLACES else 0 for kind in kinds])[section]
+    places[sentences == sentences.min(initial=len(text))] = PLACES.index("opening")
+    # Only a word that shares a sentence with a cue, or stands in such a section, can be anything but affirmed.
+    doubtful = np.isin(sentences, np.searchsorted(ends_of_sentences, context.cue_starts()))
+    assertions = np.zeros(len(words), int)
+    for word_place in np.flatnonzero(doubtful | np.isin(kinds, ASSERTIONS)[section]).tolist():
+        assertions[word_place] = ASSERTIONS.index(context.read(*rows[word_place][2:]).assertion)
+    located = {"words": words, "sentences": sentences, "clauses": clauses % 256, "starts": starts}
+    return located | {
+        "assertions": assertions,
+        "places": places,
+        "lengths": (ends - starts).clip(0, 2**16 - 1),
+    }

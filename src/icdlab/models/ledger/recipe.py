@@ -1,0 +1,120 @@
+"""Ledger, icdlab's own model: the explanation is the prediction.
+
+    logit(code) = bias(code) + sum over the note's concepts of score(concept) x weight(concept, code)
+
+A concept is a phrase. Its score, from 0 to 1, says how far the note affirms it, and is the same for
+every code. Its weights may be negative. Fitting has three steps:
+
+1. `learning` builds a vocabulary and its statistics from all folds but one, and reads that one.
+2. `scorer` learns from those readings what such statistics are worth.
+3. A vocabulary is built from all the notes, and the scorer gives its links their weights.
+"""
+
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from icdlab.data.corpus import Corpus, indicator
+from icdlab.evaluation.scores import Scores
+from icdlab.models.base import Recipe, TrainingData
+from icdlab.models.ledger.learning import Cases, Learned, learn
+from icdlab.models.ledger.model import LedgerModel
+from icdlab.models.ledger.names import Names
+from icdlab.models.ledger.notes import PLACES, Notes
+from icdlab.models.ledger.phrases import KINDS, factor
+from icdlab.models.ledger.scorer import Fold, fit_scorer
+from icdlab.training.session import Session
+
+ENOUGH_HELD_OUT = 4000  # notes; once the scorer has that many, further folds are skipped
+HITS_PER_STEP = 400_000
+MENTION_STRENGTH, OPENING_STRENGTH = 0.6, 0.95  # in the regression, before the scorer has learned its own
+
+
+class Ledger(Recipe):
+    seeded: ClassVar[bool] = False
+
+    vocabulary: Path | None = None  # a table of `term,code` to add; a term without a code is struck out
+    near_matches: bool = False  # with `cohort.score_all_codes`, they also reach codes that train lacks
+    fit_on_validation: bool = False  # its validation scores then come out of fold
+    folds: int = Field(5, ge=2)
+    steps: int = Field(400, ge=20)
+    penalty: float = Field(2.0, gt=0)  # of the regression on mined phrases
+    min_patients: int = Field(3, ge=2)
+
+    def files(self) -> list[Path]:
+        return [self.vocabulary] if self.vocabulary else []
+
+    def fit(self, data: TrainingData, session: Session) -> LedgerModel:
+        corpus, language = data.corpus, data.corpus.facts["language"]
+        rows = np.flatnonzero(
+            np.isin(corpus.splits, ["train", "val"] if self.fit_on_validation else ["train"])
+        )
+        cases, labels = self._cases(corpus, rows)
+        is_val, everyone = corpus.splits[rows] == "val", np.arange(len(rows))
+        patient = np.unique(cases.patients, return_inverse=True)[1]
+        count = self.folds if is_val.any() else max(self.folds, len(rows) // ENOUGH_HELD_OUT)
+        fold_of = np.random.default_rng(0).permutation(patient.max() + 1)[patient] % count
+
+        of_train, of_val, held_out = list[Fold](), list[Fold](), list[tuple[Learned, np.ndarray]]()
+        for fold in range(count):
+            if not is_val.any() and (fold_of < fold).sum() >= ENOUGH_HELD_OUT * 0.9:
+                break
+            learned = self._learn(cases, everyone[fold_of != fold])
+            of_train += _read(learned, cases, everyone[(fold_of == fold) & ~is_val])
+            if len(own := everyone[(fold_of == fold) & is_val]):
+                of_val += _read(learned, cases, own)
+                held_out.append((learned, own))
+        scorer = fit_scorer(of_train + of_val, self.steps)
+        model = LedgerModel.weigh(self._learn(cases, everyone), scorer, cases.names.codes, labels, language)
+        if held_out:  # by a vocabulary without the note, and a scorer without any validation note
+            blind = fit_scorer(of_train, self.steps)
+            judges = (
+                LedgerModel.weigh(learned, blind, cases.names.codes, labels, language)
+                for learned, _ in held_out
+            )
+            scores = Scores.stack(
+                [
+                    j.probabilities(j.open_books(cases.notes.take(own)))
+                    for j, (_, own) in zip(judges, held_out, strict=True)
+                ]
+            )
+            order = np.argsort(np.concatenate([own for _, own in held_out]))
+            model.out_of_fold = Scores(scores.codes, scores.matrix[order])
+        return model
+
+    def load(self, folder: Path) -> LedgerModel:
+        return LedgerModel.load(folder)
+
+    def _cases(self, corpus: Corpus, rows: np.ndarray) -> tuple[Cases, int]:
+        gold, beyond_labels = [corpus.codes[row] for row in rows], corpus.facts["score_all_codes"]
+        seen = corpus.labels + (sorted(set().union(*gold).difference(corpus.labels)) if beyond_labels else [])
+        names = Names.collect(corpus, rows, seen, beyond_labels and self.near_matches, self.vocabulary)
+        notes = Notes.read(corpus.texts(rows), corpus.facts["language"])
+        least = corpus.min_patients(self.min_patients)
+        restricted = corpus.facts["sensitivity"] == "restricted"
+        return Cases(
+            notes, indicator(gold, names.codes), corpus.patients[rows], names, least, restricted
+        ), len(corpus.labels)
+
+    def _learn(self, cases: Cases, chosen: np.ndarray) -> Learned:
+        opening = factor(np.arange(KINDS), "place") == PLACES.index("opening")
+        return learn(
+            cases,
+            chosen,
+            np.where(opening, OPENING_STRENGTH, MENTION_STRENGTH),
+            self.near_matches,
+            self.penalty,
+        )
+
+
+def _read(learned: Learned, cases: Cases, notes: np.ndarray) -> list[Fold]:
+    """In parts that each make one step of the scorer's fit."""
+    folds, size = [], 128
+    while len(notes):
+        part, notes = notes[:size], notes[size:]
+        reading = learned.vocabulary.read(cases.notes.take(part))
+        folds.append(Fold.of(learned, reading, cases.targets[part]))
+        size = int(np.clip(len(part) * HITS_PER_STEP / max(1, len(reading.hit_links)), 8, 512))
+    return folds

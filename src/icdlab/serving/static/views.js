@@ -1,0 +1,102 @@
+// Drawing a case. Text reaches the page as text nodes only, never as markup.
+
+import { ASSERTIONS } from "./case.js";
+
+const LINES_SHOWN = 6;
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter((child) => child !== null && child !== false && child !== undefined));
+  return made;
+}
+
+const signed = (amount) => (amount < 0 ? "−" : "+") + Math.abs(amount).toFixed(2);
+const percent = (share) => (share > 0.995 ? ">99%" : share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+
+export function noteView(current) {
+  const marks = current.marks();
+  const cuts = [...new Set([0, current.characters.length, ...marks.flatMap(([start, end]) => [start, end])])];
+  cuts.sort((a, b) => a - b);
+  const pieces = document.createDocumentFragment();
+  cuts.slice(1).forEach((end, place) => {
+    const start = cuts[place];
+    const text = current.characters.slice(start, end).join("");
+    const kinds = new Set(marks.filter((mark) => mark[0] <= start && start < mark[1]).map((mark) => mark[2]));
+    if (kinds.has("evidence")) kinds.delete("against");
+    const mark = element("mark", { className: [...kinds].join(" ") }, text);
+    mark.dataset.start = start;
+    pieces.append(kinds.size ? mark : text);
+  });
+  return pieces;
+}
+
+export function codeViews(current, actions) {
+  const codes = current.codes();
+  const firstBelow = codes.find((code) => code.assigned === false);
+  return codes.flatMap((code) => {
+    const button = (className, label, sign, decision) =>
+      element("button", { className, title: label, ariaLabel: `${label} ${code.code}`, onclick: (event) => {
+        event.stopPropagation();
+        actions.decide(code.code, current.decisions.get(code.code) === decision ? null : decision);
+      } }, sign);
+    const row = element("div", { className: "row", onclick: () => actions.select(code.code) },
+      element("b", {}, code.code),
+      element("span", { className: "title" }, code.title),
+      element("span", { className: "probability" }, code.probability === undefined ? "added" : percent(code.probability)),
+      button("accept", "Accept", "✓", "accepted"),
+      button("reject", "Reject", "✕", "rejected"));
+    const chosen = code.code === current.selected;
+    const className = `${code.assigned === false ? "below" : ""} ${current.decisions.get(code.code) ?? ""}`;
+    const item = element("li", { className, ariaCurrent: String(chosen) }, row, chosen && detailView(current, code, actions));
+    item.dataset.code = code.code;
+    const divider = `Not suggested: under the model's threshold of ${percent(current.threshold)}`;
+    return code === firstBelow ? [element("li", { className: "divider" }, divider), item] : [item];
+  });
+}
+
+function detailView(current, code, actions) {
+  if (code.bias !== undefined) return accountView(current, code, actions);
+  if (!code.evidence) return null;
+  const quotes = code.evidence.map((span) => element("button", { onclick: () => actions.reveal(span.start) }, span.text));
+  return element("div", { className: "detail" }, ...(quotes.length ? quotes : [element("p", {}, "No supporting text found.")]));
+}
+
+function accountView(current, code, actions) {
+  const lines = current.lines(code.code);
+  const scale = Math.max(1, ...lines.map((line) => line.size));
+  const lineView = ({ entry, on, amount }) => {
+    const asserted = new Set(entry.mentions.map((mention) => current.assertion(entry, mention)));
+    const mixed = new Set(entry.mentions.map((mention) => mention.assertion)).size > 1;
+    const options = [...(mixed ? ["mixed"] : []), ...ASSERTIONS].map((name) =>
+      element("option", { selected: asserted.size > 1 ? name === "mixed" : asserted.has(name) }, name));
+    const bar = element("div", { className: `bar ${amount < 0 ? "negative" : ""}` });
+    bar.style.width = `${(100 * on * Math.abs(amount)) / scale}%`;
+    const toggle = { type: "checkbox", id: `on ${entry.concept}`, checked: on, onchange: () => actions.toggle(entry.concept) };
+    const choice = { id: `is ${entry.concept}`, ariaLabel: `Assertion of ${entry.concept}` };
+    return element("div", { className: `line ${on ? "" : "off"}` },
+      element("label", {}, element("input", toggle), element("span", {}, entry.concept)),
+      element("select", { ...choice, onchange: (event) => actions.correct(entry.concept, event.target.value) }, ...options),
+      bar,
+      element("span", { className: "amount" }, signed(amount)));
+  };
+  const sum = (label, amount, className = "") =>
+    element("div", { className: `line sum ${className}` }, element("span", {}, label), element("span", { className: "amount" }, signed(amount)));
+  const rest = lines.slice(LINES_SHOWN);
+  const restTotal = rest.reduce((total, line) => total + line.on * line.amount, 0);
+  const folded = { open: Boolean(current.unfolded), ontoggle: (event) => (current.unfolded = event.target.open) };
+  return element("div", { className: "detail" },
+    element("p", {}, lines.some((line) => line.amount > 0) ? "These lines are the whole prediction. Edit one and every code follows." : "No supporting text found."),
+    ...lines.slice(0, LINES_SHOWN).map(lineView),
+    rest.length > 0 && element("details", folded, element("summary", {}, `${rest.length} smaller ones, together ${signed(restTotal)}`), ...rest.map(lineView)),
+    sum("Before reading the note", code.bias),
+    sum(`Log-odds, which is ${percent(code.probability)}`, code.logit, "total"));
+}
+
+export function conceptViews(current, model) {
+  const scores = current.answer?.concept_scores;
+  if (!scores?.length) return [];
+  const caution = model.model === "shifamind"
+    ? "These come from a side head. They do not drive the prediction: changing them would change no code."
+    : "The scores of the concepts that this note mentions. The codes follow from all concepts' scores.";
+  return [element("h2", {}, "Concept scores"), element("p", {}, caution), ...scores.map(([name, score]) => element("span", {}, `${name} ${percent(score)}`))];
+}
