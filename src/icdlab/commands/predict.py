@@ -40,7 +40,7 @@ def predict(path: Path, ref: str | None, top: int | None, out: Path | None, evid
 
 def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
     for result in results:
-        codes = [
+        codes: list[tuple[Any, ...]] = [
             (
                 c.code,
                 c.title,

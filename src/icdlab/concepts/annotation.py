@@ -46,7 +46,7 @@ class Concepts:
 
 
 def annotate(corpus: Corpus, settings: ConceptSettings, out: Path) -> None:
-    rule_set = "negex" if settings.assertions == "negex" else corpus.facts["language"]
+    rule_set: RuleSet = "negex" if settings.assertions == "negex" else corpus.facts["language"]
     finder = MentionFinder(read_vocabulary(settings.vocabulary), rule_set)
     affirmed: list[list[str]] = []
     named = 0

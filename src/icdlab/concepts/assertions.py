@@ -19,6 +19,7 @@ ASSERTIONS: tuple[Assertion, ...] = ("affirmed", "negated", "hypothetical", "fam
 FORWARD = {"negated": "negated", "both": "negated", "hypothetical": "hypothetical", "family": "family"}
 BACKWARD = {"negated_after": "negated", "family_after": "family"}
 ANSWER_MARK = re.compile(r"[:=?-][^\S\n]*[NnDdAa]")
+YES = "sí"  # without its accent it would be "if"
 FIELD = re.compile(r"(?<!\bfor)(?<!\bof)(?<!following)(?<!includes)(?<!including):(?!\d)")
 
 
@@ -64,7 +65,7 @@ class Context:
         self._cues: list[tuple[int, int, str]] = []
         covered = 0
         for start, end, index in self.rules.matcher.find(self.folded):
-            if end > covered:
+            if end > covered and text[start:end].lower() != YES:
                 if start < covered and self._cues[-1][2] == "pseudo":
                     continue
                 self._cues.append((start, end, self.rules.roles[index]))

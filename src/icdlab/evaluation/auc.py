@@ -37,7 +37,7 @@ class Ranking:
         negatives = np.flatnonzero(~is_gold & (values >= -levels[-1])) if len(levels) else positives
         reached = np.concatenate(
             [np.searchsorted(levels, -values[negatives], side) for side in ("left", "right")]
-        )  # type: ignore[call-overload]
+        )
         cells = np.tile(negatives, 2)[reached < len(levels)]
         shape = (len(levels), notes)
         return (

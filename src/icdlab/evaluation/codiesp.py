@@ -55,7 +55,7 @@ def _score_codes(expected: list[list[str]], offered: list[tuple[str, str]]) -> d
     for rank, (case, code) in enumerate(dict.fromkeys(offered)):
         scores[rows[case], columns[code]] = 0.5 + 1 / (rank + 2)
     scorer = Scorer(indicator(list(gold.values()), list(columns)).toarray(), scores)
-    answered = (scores > 0).any(axis=1)[None].astype(float)  # their MAP skips cases without a prediction
+    answered = (scores.max(axis=1) > 0)[None].astype(float)  # their MAP skips cases without a prediction
     rates = scorer.point(names=["micro_precision", "micro_recall", "micro_f1"])
     return {"map": float(scorer.compute(answered, 0.5, ["map"])["map"][0])} | rates
 

@@ -61,7 +61,7 @@ def correct(
     family: Sequence[tuple[str, Runs, str, Runs]], metric: str, patients: int
 ) -> list[dict[str, Any]]:
     """The first of each named pair minus the second, with verdicts after Holm's correction."""
-    pairs = [
+    pairs: list[dict[str, Any]] = [
         {"reference": name, "other": other, "metric": metric}
         | _compare_pair(first, second, patients, len(family))
         for name, first, other, second in family

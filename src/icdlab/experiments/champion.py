@@ -24,8 +24,8 @@ class Champion:
         self.registry, self.path = registry, decisions
         self.decisions: list[dict[str, Any]] = read_json(decisions) if decisions.exists() else []
 
-    def after_sweep(self, best: Any, metric: str) -> tuple[Any, str]:
-        """Offer a sweep's best version. Returns the champion, and why it is."""
+    def after_sweep(self, best: Any, metric: str, rescored: set[str]) -> tuple[Any, str]:
+        """Offer a sweep's best version. `rescored` holds its trials' keys. Returns the champion, and why."""
         current = self.registry.aliased(CHAMPION)
         if self.registry.chosen_in_mlflow():
             return current, "chosen in MLflow"
@@ -33,13 +33,10 @@ class Champion:
             self.registry.crown(chosen, self.decisions[-1]["reason"])
             return chosen, "chosen with `icdlab promote`"
         score = f"val_{metric}"
-        rival = (
-            current
-            and current.tags["variant"] == best.tags["variant"]
-            and current.tags["settings"] == best.tags["settings"]
-        )
-        comparable = current and not rival and all(current.tags.get(name) == best.tags[name] for name in TASK)
-        if comparable and float(current.tags.get(score, 0)) > float(best.tags[score]):
+        tags = current.tags if current else {}
+        # A model that is part of this sweep has competed in it already.
+        earlier = tags.get("key") not in rescored and all(tags.get(name) == best.tags[name] for name in TASK)
+        if earlier and float(tags.get(score, 0)) > float(best.tags[score]):
             return current, "from an earlier sweep, and still the best on validation"
         why = f"best mean {metric} on validation"
         self.registry.crown(best, why)

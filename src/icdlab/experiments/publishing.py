@@ -8,7 +8,6 @@ from icdlab.experiments.champion import Champion
 from icdlab.experiments.registry import TASK, Registry, label
 from icdlab.experiments.runs import RunLog, SweepRecord
 from icdlab.experiments.tracking import Tracker
-from icdlab.files.hashing import hash_value
 from icdlab.report.card import model_card
 
 
@@ -23,14 +22,13 @@ def publish(sweep: SweepRecord, tracker: Tracker, decisions: Path) -> dict[str, 
         for trial in kept:
             tags = {name: sweep.facts[name] for name in ("sensitivity", *TASK)} | {
                 "threshold": trial.record["threshold"],
-                "settings": hash_value(trial.record["settings"]),
                 f"val_{metric}": validation[trial.variant],
             }
             card = model_card(trial, sweep.facts, sweep.evaluation, sweep.explanation)
             versions[trial.variant] = registry.register(trial, runs[trial.name], card, tags)
         registry.mark_current({variant: version.version for variant, version in versions.items()})
         champion, why = Champion(registry, decisions).after_sweep(
-            versions[sweep.evaluation["best_on_validation"]], metric
+            versions[sweep.evaluation["best_on_validation"]], metric, {trial.key for trial in sweep.trials}
         )
     return {
         "champion": label(champion),

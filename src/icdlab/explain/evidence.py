@@ -76,7 +76,9 @@ class Words:
             MIN_TIMES_MEAN * np.abs(weights).sum() / max(10, len(weights))
         )  # in a very short note all may count
         runs: list[list[int]] = []
-        for word in np.flatnonzero((weights > 0) & (weights >= max(floor, MIN_SHARE_OF_TOP * weights.max()))):
+        for word in np.flatnonzero(
+            (weights > 0) & (weights >= max(floor, MIN_SHARE_OF_TOP * weights.max()))
+        ).tolist():
             gap = self.text[self.spans[runs[-1][-1], 1] : self.spans[word, 0]] if runs else "."
             if JOINING.fullmatch(gap):
                 runs[-1].append(word)

@@ -19,7 +19,7 @@ def atomic(target: Path) -> Iterator[Path]:
         yield scratch
         if scratch.is_dir():
             remove(target)
-        os.replace(scratch, target)
+        scratch.replace(target)
     finally:
         remove(scratch)
 

@@ -12,8 +12,10 @@ from icdlab.knowledge import official
 System = Literal["icd10", "icd9", "none"]
 
 SHAPES = {
-    "icd10": re.compile(r"[A-Z]\d[0-9A-Z](\.[0-9A-Z]{1,4})?|[0-9A-HJ-NP-Z]{4,7}"),
-    "icd9": re.compile(r"(\d{3}|V\d\d|E\d{3}|\d\d)(\.\d{1,2})?"),
+    "icd10": re.compile(
+        r"[A-Z]\d[0-9A-Z](\.[0-9A-Z]{1,4})?|[0-9][0-9A-HJ-NP-Z]{6}|(?!\d+$)[0-9A-HJ-NP-Z]{4,7}"
+    ),
+    "icd9": re.compile(r"(\d{3}|V\d\d|E\d{3})(\.\d{1,2})?|\d\d\.\d{1,2}"),
 }
 ICD9_PROCEDURE = re.compile(r"\d\d\.\d+")
 
@@ -33,6 +35,8 @@ def dotted(code: str, system: System, procedure: bool = False) -> str:
 def typed(code: str, system: System) -> str | None:
     """The spelling of a code as a person typed it, or None if it cannot be one in this system."""
     spelled = dotted(code, system, is_procedure(code.strip().upper(), system))
+    if system != "none" and "." in code.strip().rstrip(".") and spelled != code.strip().upper():
+        return None  # the dot is in the wrong place, as when a spreadsheet has dropped a leading zero
     return spelled if system == "none" or SHAPES[system].fullmatch(spelled) else None
 
 

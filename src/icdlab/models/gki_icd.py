@@ -95,7 +95,7 @@ class GkiNetwork(ExplainedNetwork):
             return ((1 - cosines) * targets).sum() / targets.sum().clamp_min(1)
 
         terms = [[bce(n.logits, targets), bce(g.logits, targets), distance(n, g)] for n, g in passes]
-        raw, guide, similarity = (sum(values) / len(passes) for values in zip(*terms, strict=True))
+        raw, guide, similarity = (torch.stack(values).mean() for values in zip(*terms, strict=True))
         first, second = (note.logits.float().log_softmax(dim=-1) for note, _ in (passes[0], passes[-1]))
         rdrop = ((first.exp() - second.exp()) * (first - second)).mean() / 2
         total = raw + guide + self.recipe.similarity_weight * similarity + self.recipe.rdrop_weight * rdrop

@@ -21,7 +21,8 @@ def mine_phrases(
     width, allowed = len(notes.stems), np.array([stem in spellings for stem in notes.stems], bool)
     by_patient = chosen[np.argsort(patients[chosen], kind="stable")]
     cuts = np.flatnonzero(np.diff(patients[by_patient]))[1999::2000] + 1
-    keys, counts = np.empty(0, np.int64), np.empty(0)
+    keys: np.ndarray = np.empty(0, np.int64)
+    counts: np.ndarray = np.empty(0)
     for group in np.split(by_patient, cuts):
         part = notes.take(group)
         words = part.words.astype(np.int64)
@@ -65,7 +66,8 @@ def regress(
     names_of: dict[int, list[int]] = {}
     for concept, code in named:
         names_of.setdefault(code, []).append(concept)
-    coefficients, intercepts = {}, {}
+    coefficients: dict[tuple[int, int], float] = {}
+    intercepts = {}
     for code in codes.tolist():
         gold, random = holders[[code]].toarray()[0], np.random.default_rng(code)
         both = scores[gold].sum(axis=0)

@@ -222,7 +222,7 @@ class LedgerModel(Model):
         for concept, code, pair in zip(
             vocabulary.link_concepts, vocabulary.link_codes, self.weights.tolist(), strict=True
         ):
-            concepts[concept]["links"][self.codes[code]] = pair  # type: ignore[index]
+            concepts[concept]["links"][self.codes[code]] = pair
         lines = ",\n".join(json.dumps(concept, ensure_ascii=False) for concept in concepts)
         (folder / "vocabulary.json").write_text(f"[\n{lines}\n]\n", encoding="utf-8")
         facts = {"codes": self.codes, "labels": len(self.labels), "language": self.language}

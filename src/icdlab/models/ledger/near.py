@@ -182,7 +182,7 @@ def _best_rows(merit: np.ndarray, codes: np.ndarray, phrases: np.ndarray) -> np.
     """Each code's best row; of those, a few per phrase and the best overall."""
     order = np.argsort(-merit, kind="stable")
     taken: Counter[int] = Counter()
-    rows = []
+    rows: list[int] = []
     for row in order[np.sort(np.unique(codes[order], return_index=True)[1])]:
         taken[phrases[row]] += 1
         if taken[phrases[row]] <= MAX_PER_PHRASE and len(rows) < MAX_CODES:

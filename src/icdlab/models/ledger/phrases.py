@@ -53,7 +53,7 @@ def kinds_of(
         notes.places[first],
         np.minimum(sizes, 3) - 1,
     )
-    return np.ravel_multi_index(factors, tuple(FACTORS.values())).astype(np.int16)  # type: ignore[arg-type]
+    return np.ravel_multi_index(factors, tuple(FACTORS.values())).astype(np.int16)
 
 
 def factor(kinds: np.ndarray, name: str) -> np.ndarray:

@@ -187,7 +187,7 @@ def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: bool =
     kernels.register()
     if settings.scratch:
         ends = {"pad": "pad", "cls": "cls", "sep": "sep", "bos": "cls", "eos": "sep"}
-        own = {f"{name}_token_id": reader.marker(marker) for name, marker in ends.items()}
+        own: dict[str, Any] = {f"{name}_token_id": reader.marker(marker) for name, marker in ends.items()}
         own |= SCRATCH_CONFIGS[settings.scratch] | {"model_type": settings.scratch, "vocab_size": reader.size}
     else:
         own = reader.facts["config"]

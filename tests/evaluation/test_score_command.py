@@ -1,0 +1,93 @@
+import json
+
+import pytest
+from building import real_data, write_rows
+from typer.testing import CliRunner
+
+from icdlab.cli import app
+
+GOLD = [("id", "code"), ("01", "I10"), ("01", "E11.9"), ("1", "I10"), ("3", "")]
+PREDICTED = [
+    ("01", "I10", 0.9),
+    ("01", "E11.9", 0.4),
+    ("1", "I10", 0.6),
+    ("1", "J18.9", 0.7),
+    ("3", "I10", 0.1),
+]
+HEADER = ("id", "code", "probability")
+
+
+def score(*arguments):
+    result = CliRunner().invoke(app, ["score", "--json", *map(str, arguments)])
+    return json.loads(result.stdout) if result.exit_code == 0 else str(result.exception)
+
+
+@pytest.fixture
+def gold(tmp_path):
+    return write_rows(tmp_path / "gold.csv", GOLD)
+
+
+def test_a_case_worked_by_hand_in_three_spellings(gold, tmp_path):
+    clean = write_rows(tmp_path / "clean.csv", [HEADER, *PREDICTED])
+    typed = [
+        (note, f"{code.lower().replace('.', '')} ", str(p).replace(".", ",")) for note, code, p in PREDICTED
+    ]
+    messy = write_rows(
+        tmp_path / "messy.csv", [("Run 4",), (), ("ID", "Code", "Probability"), *typed], delimiter=";"
+    )
+    lines = [
+        {"id": n, "codes": [{"code": c, "probability": p} for m, c, p in PREDICTED if m == n]}
+        for n in ("01", "1", "3")
+    ]
+    (tmp_path / "lines.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    result = score(
+        "--gold",
+        gold,
+        "--predictions",
+        clean,
+        "--predictions",
+        messy,
+        "--predictions",
+        tmp_path / "lines.jsonl",
+    )
+    systems = result["systems"]
+    assert systems["clean"] == systems["messy"] == systems["lines"]
+    assert systems["clean"]["micro_f1"]["value"] == pytest.approx(2 / 3)
+    assert systems["clean"]["map"]["value"] == pytest.approx((1 + 1 / 2) / 2)
+    assert set(systems["clean"]["map"]) == {"value", "low", "high"}
+    assert [pair["verdict"] for pair in result["comparisons"]] == ["not distinguishable"] * 2
+    lower = score("--gold", gold, "--predictions", clean, "--threshold", 0.3)
+    assert lower["systems"]["clean"]["micro_recall"]["value"] == 1
+
+
+def test_named_files_are_seeds_of_one_system(gold, tmp_path):
+    first, second = (write_rows(tmp_path / f"{n}.csv", [HEADER, *PREDICTED[n:]]) for n in (0, 1))
+    result = score("--gold", gold, "--predictions", f"ours={first}", "--predictions", f"ours={second}")
+    assert result["systems"]["ours"]["micro_recall"]["value"] == pytest.approx((2 / 3 + 1 / 3) / 2)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([("01", "I10", 1.5)], "row 2: 'probability' must be a number from 0 to 1"),
+        ([("01", "I10", "nan")], "row 2: 'probability' must be"),
+        (
+            [("01", "I10", 0.5), ("01", "i10.", 0.6)],
+            "row 3: this id and code already have another probability",
+        ),
+        ([("x", "I10", 0.5)], "about different notes"),
+    ],
+)
+def test_bad_predictions_are_refused(rows, message, gold, tmp_path):
+    assert message in score("--gold", gold, "--predictions", write_rows(tmp_path / "p.csv", [HEADER, *rows]))
+
+
+@pytest.mark.parametrize(
+    ("task", "official"), [("D", [0.444, 0.444, 0.400, 0.421]), ("X", [0.636, 0.538, 0.583])]
+)
+def test_codiesps_own_fixtures(task, official):
+    folder = real_data("codiesp-metric-fixtures")
+    [ours] = score(
+        "--codiesp", "--gold", folder / f"gs_{task}.tsv", "--predictions", folder / f"pred_{task}.tsv"
+    )["systems"].values()
+    assert [round(metric["value"], 3) for metric in ours.values()] == official

@@ -1,0 +1,110 @@
+"""Chunking and the attention kernels, against stock transformers."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from icdlab.errors import IcdlabError
+from icdlab.features.pieces import PieceSpec
+from icdlab.training.batching import Batch
+from icdlab.training.dropout import drop
+
+
+def stock(encoder):
+    backbone = copy.deepcopy(encoder.backbone)
+    backbone.config._attn_implementation = "sdpa"
+    return lambda ids: backbone(torch.tensor([ids])).last_hidden_state[0]
+
+
+def notes(*lengths):
+    return [np.random.default_rng(length).integers(5, 60, length).tolist() for length in lengths]
+
+
+@pytest.mark.parametrize("window", [16, 128])
+def test_blockwise_attention_equals_stock_modernbert(window, bench):
+    encoder = bench.untrained(
+        "shifamind", {"encoder": {"config": {"local_attention": window, "initializer_range": 0.3}}}
+    )[0].encoder
+    cls, sep, texts = encoder.reader.marker("cls"), encoder.reader.marker("sep"), notes(300, 62, 290, 1)
+    encoded = encoder(Batch.of(texts, "cpu"))
+    for ids, states, mask in zip(texts, encoded.states, encoded.mask, strict=True):
+        torch.testing.assert_close(states[mask], stock(encoder)([cls, *ids, sep]), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["shifamind", "plm-icd"])
+def test_the_bf16_training_kernel_has_the_gradients_of_the_fused_one(name, bench):
+    network, batch = bench.untrained(name)
+    gradients = []
+    for bf16 in (False, True):
+        network.zero_grad()
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            network.losses(batch, 0)["loss"].backward()
+        gradients.append(torch.cat([parameter.grad.flatten() for parameter in network.encoder.parameters()]))
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.995
+
+
+@pytest.mark.parametrize("markers", [False, True])
+def test_chunks_are_encoded_apart(markers, bench):
+    encoder = bench.untrained("plm-icd", {"encoder": {"chunk_markers": markers}})[0].encoder
+    cls, sep, texts = (
+        encoder.reader.marker("cls"),
+        encoder.reader.marker("sep"),
+        notes(100, 46, 47, *range(3, 30)),
+    )
+    encoded, reference = encoder(Batch.of(texts, "cpu")), stock(encoder)
+    for row, ids in enumerate(texts):
+        if markers:
+            chunks = [[cls, *ids[start : start + 46], sep] for start in range(0, len(ids), 46)]
+        else:
+            chunks = [[cls, *ids, sep][start : start + 48] for start in range(0, len(ids) + 2, 48)]
+        states = list(map(reference, chunks))
+        torch.testing.assert_close(
+            encoded.states[row][encoded.mask[row]], torch.cat(states), atol=1e-4, rtol=1e-4
+        )
+        torch.testing.assert_close(
+            encoded.summary[row], torch.stack([s[0] for s in states]).mean(0), atol=1e-4, rtol=1e-4
+        )
+        assert np.concatenate(chunks)[encoder.places(len(ids)).numpy()].tolist() == ids
+
+
+@pytest.mark.parametrize("name", ["shifamind", "kept"])
+def test_an_encoder_from_a_folder_is_read_in_chunks_and_then_not_needed(name, bench, tmp_path):
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    from icdlab.coder import Coder
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "gout", "fever"]
+    BertTokenizer({word: place for place, word in enumerate(words)}).save_pretrained(tmp_path / "bert")
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    original = BertModel(BertConfig(vocab_size=7, max_position_embeddings=64, **sizes))
+    original.save_pretrained(tmp_path / "bert")
+    changes = {
+        "encoder": {"name": str(tmp_path / "bert")},
+        "training": {"epochs": 1, "lr": 1e-9, "batch_size": 64},
+    }
+    model = bench.fit(name, changes)
+    torch.testing.assert_close(
+        model.network.encoder.embedding_module().weight, original.get_input_embeddings().weight
+    )
+    assert model.network.encoder.chunk == 64 and model.characters_read("gout " * 500) == 2500
+    assert 3 not in model.reader.ids(["gout [SEP] fever"])[0]
+    bench.save(name, model, tmp_path / "model", changes)
+    (tmp_path / "bert").rename(tmp_path / "gone")
+    np.testing.assert_allclose(
+        Coder.load(tmp_path / "model").model.predict(bench.texts).matrix,
+        model.predict(bench.texts).matrix,
+        atol=1e-6,
+    )
+
+
+def test_an_encoder_that_cannot_be_had_is_named():
+    with pytest.raises(IcdlabError, match="encoder nobody/nothing could not be loaded"):
+        PieceSpec(name="nobody/nothing").published()
+
+
+def test_dropout_keeps_the_mean_and_drops_its_share():
+    dropped = drop(torch.ones(1001, 997), 0.3)
+    assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.003)
+    assert dropped.mean() == pytest.approx(1, abs=0.005)
