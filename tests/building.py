@@ -45,7 +45,7 @@ TOYS = {
     "plm-icd": transformer("roberta", encoder={"chunk": 48}),
     "gki-icd": transformer("roberta", encoder={"chunk": 48, "config": {"num_hidden_layers": 1}}),
     "kept": transformer("longformer", description_tokens=2, training={"epochs": 10}),
-    "vanilla-cbm": transformer("modernbert", concept_weight=1.0, training={"head_lr": 0.03, "epochs": 10}),
+    "vanilla-cbm": transformer("modernbert", concept_weight=1.0, training={"head_lr": 0.03, "epochs": 18}),
     "shifamind": transformer("modernbert", heads=2, training={"epochs": 8}),
     "ksi": {"ksi_size": 8},
     "mcda": {"topics": 8, "topic_iterations": 20},

@@ -18,7 +18,6 @@ from icdlab.models.saved import SavedModel
 
 if TYPE_CHECKING:
     from icdlab.models.ledger.account import Account
-    from icdlab.models.ledger.model import LedgerModel
 
 BATCH_NOTES = 64
 
@@ -67,7 +66,7 @@ class Coder:
         """A ledger's itemised account of a note, which can be edited."""
         if self.manifest.model != "ledger":
             raise IcdlabError(f"only ledger keeps an account, and this model is {self.manifest.model}")
-        return cast("LedgerModel", self.model).account(Note("0", text).text)
+        return cast(Any, self.model).account(Note("0", text).text)
 
     def predict(
         self,

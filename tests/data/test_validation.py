@@ -51,7 +51,10 @@ def test_a_long_tail_is_no_error(tmp_path):
 TRIPS = {
     "notes per split": {"rows": sound()[:60]},
     "share of notes in val": {"rows": without_splits(changed(lambda n, _: n < 500, patient_id="unknown"))},
-    "share of notes in test": {"rows": without_splits(changed(lambda n, _: n < 500, patient_id="unknown")), "cohort": {"splits": {"test": 0.3}}},
+    "share of notes in test": {
+        "rows": without_splits(changed(lambda n, _: n < 500, patient_id="unknown")),
+        "cohort": {"splits": {"test": 0.3}},
+    },
     "patients in more than one split": {"rows": changed(lambda n, _: n in (0, 9), patient_id="twice")},
     "training notes per label": {"rows": sound(), "cohort": {"labels": {"codes": ["C0", "NEVER"]}}},
     "prevalence per label": {"rows": changed(lambda *_: True, codes="ALWAYS")},

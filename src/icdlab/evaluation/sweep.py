@@ -42,9 +42,9 @@ class Measured:
 
 def code_bins(corpus: Corpus) -> dict[str, np.ndarray]:
     """Columns by name: ShifaMind's HEAD, MID and TAIL (16, 16 and 18 of 50), and MCDA's frequency groups."""
-    counts = corpus.targets.sum(axis=0)
+    counts, in_train = corpus.targets.sum(axis=0), corpus.targets[corpus.rows("train")].sum(axis=0)
     size = int(0.32 * len(counts) + 0.5)
-    thirds = np.split(np.argsort(-counts, kind="stable"), [size, 2 * size])
+    thirds = np.split(np.argsort(-in_train, kind="stable"), [size, 2 * size])
     bins = dict(zip(("HEAD", "MID", "TAIL"), thirds, strict=True))
     bins |= {
         name: np.flatnonzero((counts >= low) & (counts <= high))

@@ -11,8 +11,10 @@ from pathlib import Path
 
 from icdlab.errors import IcdlabError
 from icdlab.experiments.resources import ResourceSettings
+from icdlab.files.atomic import remove_abandoned
 
-MAX_TEMP_PATH = 20  # Ray's sockets lie about 70 characters below it, and a socket's path ends at 107
+PREFIX = "icdlab-"
+MAX_TEMP_PATH = 12  # Ray's sockets lie about 90 characters below it, and a socket's path ends at 107
 GUARDS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds loopback, on Linux too
     "RAY_AUTH_MODE": "token",
@@ -32,7 +34,9 @@ def local_cluster() -> Iterator[Path]:
     import ray
 
     short = len(tempfile.gettempdir()) <= MAX_TEMP_PATH
-    folder = Path(tempfile.mkdtemp(prefix="ray", dir=None if short else "/tmp"))
+    temporary = Path(tempfile.gettempdir() if short else "/tmp")
+    remove_abandoned(temporary, PREFIX)
+    folder = Path(tempfile.mkdtemp(prefix=f"{PREFIX}{os.getpid()}-", dir=temporary))
     # Even with statistics off, Ray's head asks the clouds' metadata services where it runs,
     # unless it finds this file in the home folder.
     (folder / "ray_bootstrap_config.yaml").write_text("{}")

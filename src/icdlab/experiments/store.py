@@ -4,18 +4,23 @@ inputs/     the cohorts and concepts that workers read
 features/   a folder per feature
 trials/     a folder per finished trial
 searches/   each search's trials and winner
-running/    checkpoints, locks and errors of unfinished trials
+running/    checkpoints and locks of unfinished trials
 """
 
+import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from icdlab.files.atomic import atomic_folder, link_tree
+from icdlab.files.atomic import build_once, link_tree, remove
+
+STALE_SECONDS = 14 * 24 * 3600
 
 
 @dataclass(frozen=True)
 class Store:
     root: Path
+    checkpoint_seconds: float = 30.0
 
     @property
     def features(self) -> Path:
@@ -32,7 +37,15 @@ class Store:
 
     def share(self, folder: Path, place: str) -> Path:
         """Put a folder where workers can read it, unless it is there."""
-        if not (self.root / place).exists():
-            with atomic_folder(self.root / place) as scratch:
-                link_tree(folder, scratch)
-        return self.root / place
+        return build_once(self.root / place, partial(link_tree, folder))
+
+    def forget_checkpoints(self, wanted: set[str]) -> None:
+        """Delete those of trials that are no longer planned, once they have lain for two weeks."""
+        for path in (self.root / "running").glob("*"):
+            if path.stem not in wanted and time.time() - _last_change(path) > STALE_SECONDS:
+                remove(path)
+
+
+def _last_change(path: Path) -> float:
+    """A lock file is as recent as the folder that it guards."""
+    return max(part.stat().st_mtime for part in (path, path.with_suffix("")) if part.exists())

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from icdlab.errors import IcdlabError
+from icdlab.errors import DISK_FULL, IcdlabError
 from icdlab.evaluation.trials import best_trials, read_trials, trial_folder
 from icdlab.experiments.cluster import local_cluster, per_trial
 from icdlab.experiments.plan import Variant
@@ -38,7 +38,7 @@ class Sweep(ExitStack):
     ) -> None:
         super().__init__()
         self.variants, self.resources, self.say = variants, resources, say
-        self.store = Store(resources.store)
+        self.store = Store(resources.store, resources.checkpoint_seconds)
 
     def run(self, inputs: Inputs, out: Path) -> None:
         planned = []
@@ -101,6 +101,9 @@ class Sweep(ExitStack):
         self.say(f"Training {len(missing)} of {len(jobs)} trials; the others are in the store.")
         queue = sorted(missing, key=lambda key: _effort(missing[key]), reverse=True)
         errors = self._runner.train([missing[key] for key in queue], self.store) if queue else []
+        if DISK_FULL in errors:  # unlike a trial's own failure, this one must leave the stage to be run again
+            raise IcdlabError(DISK_FULL)
+        self.store.forget_checkpoints(set(missing))
         return dict(zip(queue, errors, strict=True))
 
     @cached_property

@@ -13,6 +13,7 @@ from filelock import FileLock
 from pydantic import Field
 
 from icdlab.errors import IcdlabError
+from icdlab.files.atomic import atomic
 from icdlab.settings import Settings
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"  # the first is also where MLflow's own commands look
@@ -27,6 +28,10 @@ class TrackingSettings(Settings):
     name: str = Field("icdlab", pattern=r"^[A-Za-z][\w-]*$")  # of the experiment and of the registered model
 
 
+def _uri(database: Path) -> str:
+    return f"sqlite:///{database}"
+
+
 @dataclass(frozen=True)
 class Tracker:
     home: Path
@@ -34,7 +39,7 @@ class Tracker:
 
     @property
     def uri(self) -> str:
-        return f"sqlite:///{self.home / DATABASE}"
+        return _uri(self.home / DATABASE)
 
     @property
     def artifacts(self) -> Path:
@@ -54,6 +59,9 @@ class Tracker:
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)
         with FileLock(self.home / ".icdlab" / "mlflow.lock"):
+            if not self.exists:  # a database that is killed while its tables are made cannot be opened again
+                with atomic(self.home / DATABASE) as scratch:
+                    mlflow.MlflowClient(_uri(scratch), _uri(scratch)).search_registered_models()
             client = mlflow.MlflowClient(self.uri, self.uri)
             self._follow_move(client)
             yield client

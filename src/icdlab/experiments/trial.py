@@ -71,10 +71,12 @@ def run_trial(job: Job, store: Store, on_epoch: Callable[[dict[str, float]], Non
     running.mkdir(parents=True, exist_ok=True)
     with FileLock(running.with_suffix(".lock")):
         if not store.trial(key).exists():
-            for leftover in running.glob(".partial-*"):
+            for leftover in running.glob(".partial-*"):  # the lock is ours, whichever host left these
                 remove(leftover)
             with atomic_folder(running / "result") as out:
-                _train(job, Session(job.seed, running / "checkpoint.pt", on_epoch=on_epoch), out)
+                _train(
+                    job, Session(job.seed, running / "checkpoint.pt", store.checkpoint_seconds, on_epoch), out
+                )
             store.trial(key).parent.mkdir(exist_ok=True)
             (running / "result").rename(store.trial(key))
         remove(running)

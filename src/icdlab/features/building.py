@@ -1,5 +1,6 @@
 """The table of features, and building each once."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ from icdlab.features.articles import ArticleSpec, TopicSpec
 from icdlab.features.pieces import PieceSpec
 from icdlab.features.spec import FeatureSpec, Material
 from icdlab.features.words import WordSpec
-from icdlab.files.atomic import atomic_folder
+from icdlab.files.atomic import build_once
 
 SPECS: dict[str, type[FeatureSpec]] = {s.__name__: s for s in (WordSpec, PieceSpec, ArticleSpec, TopicSpec)}
 
@@ -22,9 +23,5 @@ def spec_from(description: dict[str, Any]) -> FeatureSpec:
 
 def build_feature(spec: FeatureSpec, material: Material, cache: Path) -> Path:
     """The feature's folder under `cache`, built now unless it is there."""
-    folder = cache / spec.key(material)
-    if not folder.exists():
-        needed = {name: build_feature(other, material, cache) for name, other in spec.needs().items()}
-        with atomic_folder(folder) as out:
-            spec.build(material, needed, out)
-    return folder
+    needed = {name: build_feature(other, material, cache) for name, other in spec.needs().items()}
+    return build_once(cache / spec.key(material), partial(spec.build, material, needed))

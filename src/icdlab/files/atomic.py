@@ -3,18 +3,25 @@
 import json
 import os
 import shutil
+import socket
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
+
+OWN_PREFIX = f".partial-{zlib.crc32(socket.gethostname().encode()):x}-"  # a process id means something on one host only
 
 
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a scratch path, for a file or a folder, that becomes `target` if the block succeeds."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name}")
+    remove_abandoned(target.parent, OWN_PREFIX)
+    scratch = target.with_name(f"{OWN_PREFIX}{os.getpid()}-{uuid.uuid4().hex[:6]}-{target.name}")
     try:
         yield scratch
         if scratch.is_dir():
@@ -31,11 +38,32 @@ def atomic_folder(target: Path) -> Iterator[Path]:
         yield scratch
 
 
+def build_once(target: Path, build: Callable[[Path], None]) -> Path:
+    """A shared folder, filled by `build` unless it is there. Of two processes, the second waits."""
+    if not target.exists():
+        from filelock import FileLock
+
+        with FileLock(target.with_name(f".{target.name}.lock")):
+            if not target.exists():
+                with atomic_folder(target) as scratch:
+                    build(scratch)
+    return target
+
+
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def remove_abandoned(folder: Path, prefix: str) -> None:
+    """Delete what killed processes left: entries named by `prefix`, a process id that is gone, and a dash."""
+    for path in folder.glob(f"{prefix}[0-9]*-*"):
+        process = path.name.removeprefix(prefix).partition("-")[0]
+        if process.isdigit() and not psutil.pid_exists(int(process)):
+            with suppress(OSError):  # another user's, or another process was quicker
+                remove(path)
 
 
 def link_tree(source: Path, target: Path) -> None:

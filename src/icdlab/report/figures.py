@@ -68,7 +68,9 @@ def forest(findings: Findings) -> Figure | None:
         axes.text(
             1.01,
             place,
-            pair["verdict"],
+            f"{pair['reference']} is {pair['verdict']}"
+            if pair["verdict"] in ("better", "worse")
+            else pair["verdict"],
             va="center",
             color=VERDICT_COLOURS[pair["verdict"]],
             transform=axes.get_yaxis_transform(),
@@ -115,7 +117,7 @@ def curves(findings: Findings) -> Figure | None:
 def prevalence(findings: Findings) -> Figure:
     corpus = findings.corpus
     figure, [axes] = _panels(1, 1, 2.4)
-    rates, start = corpus.targets.mean(axis=0), 0
+    rates, start = corpus.targets[corpus.rows("train")].mean(axis=0), 0
     thirds = {name: columns for name, columns in code_bins(corpus).items() if name not in FREQUENCY_GROUPS}
     for (name, columns), colour in zip(thirds.items(), (BLUE, GREEN, ORANGE), strict=False):
         if len(rates) <= 60:
@@ -129,7 +131,7 @@ def prevalence(findings: Findings) -> Figure:
     if len(rates) <= 60:
         axes.tick_params(axis="x", rotation=90)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if len(rates) <= 60 else 1))
-    axes.set_ylabel("Share of all notes")
+    axes.set_ylabel("Share of training notes")
     axes.margins(x=0.01)
     axes.legend()
     return figure
@@ -168,7 +170,7 @@ def concept_metrics(findings: Findings) -> Figure | None:
     figure, panels = _panels(3, 3, 0.3 * len(models) + 0.3, sharey=True)
     for axes, key in zip(panels, ("cstpr", "cim_head", "ccr"), strict=True):
         _intervals(axes, {name: found.get(key, {}) for name, found in models.items()})
-        axes.set_title(CONCEPT_COLUMNS[key])
+        axes.set(title=CONCEPT_COLUMNS[key], xlim=(0, None if key == "cim_head" else 1))
     return figure
 
 

@@ -85,7 +85,7 @@ def evidence_tables(findings: Findings) -> Iterator[Table]:
         "faithfulness",
         "Faithfulness of evidence",
         "The share of an assigned code's probability that is lost without its top words (higher is better), and "
-        "with only them (lower is better). A model's first method is the one that `predict` shows.",
+        "with only them (lower is better). A model's first method is the one that predictions show.",
         ["Model", "Method", "Pairs", "Comprehensiveness", "Sufficiency"],
         rows("faithfulness", "pairs", ["comprehensiveness", "sufficiency"]),
         2,

@@ -17,6 +17,9 @@ MODELS = Path(__file__).parents[1] / "models"
 
 
 def run(workspace: Workspace) -> None:
+    source = workspace.section("source", SourceSettings)
+    if source.sensitivity == "restricted" and workspace.root.stat().st_mode & 0o007:
+        workspace.root.chmod(0o700)  # a clone does not keep the permissions that `init` gave
     contents = _Contents(workspace.home / at.PRIVATE / "file-hashes.json")
 
     def named(*keys: str) -> list[Path]:
@@ -36,7 +39,7 @@ def run(workspace: Workspace) -> None:
     ]
     files = {
         "plan": of_models,
-        "extract": source_files(workspace.section("source", SourceSettings)),
+        "extract": source_files(source),
         "cohort": named("cohort", "splits", "file")
         + (articles if named("cohort", "labels", "with_article") else []),
         "concepts": named("concepts", "vocabulary"),

@@ -1,0 +1,222 @@
+"""The stages in this process: what is trained again, what is registered, and who is champion."""
+
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+from building import TOYS
+from pipelines import MARKER, InProcess, run_stages, write_table, write_workspace
+from typer.testing import CliRunner
+
+from icdlab import Coder, IcdlabError
+from icdlab.cli import app
+from icdlab.data.corpus import Corpus
+from icdlab.errors import DISK_FULL
+from icdlab.evaluation.scores import Scores
+from icdlab.experiments.cluster import per_trial
+from icdlab.experiments.resources import ResourceSettings
+from icdlab.experiments.store import Store
+from icdlab.settings import merge, nested
+from icdlab.workspace.layout import Workspace
+from icdlab.workspace.references import tracker_of
+
+pytestmark = pytest.mark.xdist_group("sweep")
+SETTINGS = {
+    "source.system": "icd10",
+    "sweep": {"run": ["tfidf", "caml", "untrained", "diverging"], "seeds": 2},
+    "models.caml": TOYS["caml"],
+    "models.untrained": {"extends": "caml", "training": {"lr": 1e-9, "epochs": 1}},
+    "models.diverging": {"extends": "caml", "training": {"lr": 1e38, "warmup": 0, "weight_decay": 1e9}},
+}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        InProcess(monkeypatch)
+        monkeypatch.chdir(folder)
+        run_stages(write_workspace(folder / "w", "table", [write_table(folder / "notes.csv")], SETTINGS))
+    return folder / "w"
+
+
+@pytest.fixture
+def workspace(finished, tmp_path, monkeypatch):
+    """A copy in another place, so each test is also one of a moved workspace."""
+    monkeypatch.chdir(shutil.copytree(finished, tmp_path / "moved here"))
+    return Workspace(tmp_path / "moved here")
+
+
+def change(workspace, settings):
+    params = yaml.safe_load((workspace / "params.yaml").read_text())
+    (workspace / "params.yaml").write_text(yaml.safe_dump(merge(params, nested(settings))))
+
+
+def command(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    return str(result.exception or result.stdout)
+
+
+def champion(workspace):
+    with tracker_of(workspace).open() as client:
+        return client.get_model_version_by_alias("icdlab", "champion").tags["variant"]
+
+
+def test_only_new_trials_are_trained(workspace, monkeypatch):
+    runner = InProcess(monkeypatch)
+    change(
+        workspace,
+        {"sweep.run": ["tfidf", "caml", "untrained"], "sweep.seeds": 3, "models.untrained.training.lr": 1e-8},
+    )
+    run_stages(workspace, last="train")
+    assert sorted(runner.trained) == [
+        "caml seed 2",
+        "untrained seed 0",
+        "untrained seed 1",
+        "untrained seed 2",
+    ]
+    assert len(list((workspace / "results/trials/caml").glob("*/model"))) == 1
+
+
+def test_a_failed_trial_is_shown_and_counts_nowhere(workspace):
+    evaluation = json.loads((workspace / "results/evaluation.json").read_text())
+    assert "diverging" not in evaluation["models"] and "diverged" in evaluation["failed"][0]["error"]
+    assert "diverging seed 0 failed" in (workspace / "results/report/index.html").read_text()
+    with tracker_of(workspace).open() as client:
+        runs = {
+            run.info.run_name: run
+            for run in client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])
+        }
+        assert {v.tags["variant"] for v in client.search_model_versions()} == {"tfidf", "caml", "untrained"}
+        assert len(client.get_metric_history(runs["caml seed 1"].info.run_id, "curve/val_map")) == 6
+        assert "research use only" in client.get_model_version("icdlab", "1").description
+    assert [runs[name].info.status for name in ("diverging seed 1", "caml seed 1")] == ["FAILED", "FINISHED"]
+    logged, measured = runs["caml seed 1"].data, evaluation["models"]["caml"]["trials"]["1"]["metrics"]["map"]
+    assert (logged.metrics["test_map"], logged.metrics["interval/test_map_low"]) == (
+        measured["value"],
+        measured["low"],
+    )
+    assert (
+        logged.params["filters"] == "24"
+        and logged.metrics["peak_memory_mb"] > 0
+        and logged.tags["sensitivity"] == "restricted"
+    )
+
+
+def test_predictions_are_those_that_evaluation_saw(workspace):
+    corpus, coder = Corpus(workspace / "data/cohort"), Coder.load("caml")
+    [model] = (workspace / "results/trials/caml").glob("*/model")
+    results = coder.predict(corpus.texts(corpus.rows("test")), top=6, evidence=False)
+    ours = [
+        [{c.code: c.probability for c in result.codes}[code] for code in corpus.labels] for result in results
+    ]
+    np.testing.assert_allclose(ours, Scores.load(model.parent, "test").matrix, atol=1e-6)
+    assert coder.threshold == json.loads((model.parent / "trial.json").read_text())["threshold"]
+
+
+def test_references_and_export(workspace, finished, tmp_path):
+    best = json.loads((workspace / "results/evaluation.json").read_text())["best_on_validation"]
+    refs = [None, "champion", "icdlab", "icdlab@champion", "models:/icdlab@champion"]
+    assert {Coder.load(ref).manifest.model for ref in refs} == {best}
+    assert {Coder.load(ref).manifest.model for ref in ("1", "v1", "models:/icdlab/1", "tfidf")} == {"tfidf"}
+    with pytest.raises(IcdlabError, match="there are: caml, tfidf, untrained"):
+        Coder.load("diverging")
+    with tracker_of(workspace).open() as client:
+        assert str(finished) not in client.get_model_version("icdlab", "1").source
+    assert "as restricted as that data" in command("export", tmp_path / "portable", "--model", "tfidf")
+    assert "already exists" in command("export", tmp_path / "portable")
+    os.chdir(tmp_path)
+    shutil.rmtree(workspace.root)
+    assert Coder.load("portable").predict("Known hypertension.", top=1)[0].codes[0].code == "I10"
+    assert "Weak codes" in (tmp_path / "portable/card.md").read_text()
+
+
+def test_a_persons_champion_outlasts_sweeps_and_the_store(workspace):
+    chosen = champion(workspace)
+    assert "worse on validation" in command("promote", "untrained") and champion(workspace) == chosen
+    command("promote", "untrained", "--force", "--reason", "for the test")
+    [decision] = json.loads((workspace / "champion.json").read_text())
+    assert (
+        decision["reason"].startswith("for the test (worse")
+        and decision["comparison"]["difference"]["value"] < 0
+    )
+    run_stages(workspace, first="register")
+    assert champion(workspace) == "untrained"
+    (workspace / "mlflow.db").unlink()
+    run_stages(workspace, first="register")
+    assert champion(workspace) == "untrained"
+    command("promote", "--rollback")
+    assert champion(workspace) == chosen and "no earlier champion" in command("promote", "--rollback")
+
+
+def test_a_worse_sweep_displaces_no_champion_and_nor_does_any_an_alias_set_in_mlflow(workspace, monkeypatch):
+    InProcess(monkeypatch)
+    chosen = champion(workspace)
+    change(workspace, {"sweep.run": ["untrained"]})
+    run_stages(workspace)
+    assert champion(workspace) == chosen
+    with tracker_of(workspace).open() as client:
+        client.set_registered_model_alias("icdlab", "champion", "3")
+    change(workspace, {"sweep.run": ["tfidf"]})
+    run_stages(workspace)
+    assert champion(workspace) == "untrained"
+
+
+def test_a_killed_registration_leaves_no_run_running(workspace, monkeypatch):
+    (workspace / "mlflow.db").unlink()
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("icdlab.experiments.runs.RunLog._log_parent", lambda *_: 1 / 0)
+        run_stages(workspace, first="register")
+    run_stages(workspace, first="register")
+    with tracker_of(workspace).open() as client:
+        statuses = [
+            run.info.status
+            for run in client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])
+        ]
+    assert sorted(statuses) == ["FAILED"] * 2 + ["FINISHED"] * 6
+
+
+def test_restricted_case_studies_stay_out_of_the_report(workspace):
+    assert MARKER in (workspace / "results/case-studies.restricted.html").read_text()
+    assert not [
+        path for path in (workspace / "results/report").rglob("*.*") if MARKER.encode() in path.read_bytes()
+    ]
+
+
+def test_a_full_disk_stops_the_stage_and_loses_nothing(workspace, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    runner = InProcess(monkeypatch)
+    change(workspace, {"sweep.run": ["caml"], "sweep.seeds": 3})
+    with monkeypatch.context() as patch, pytest.raises(IcdlabError, match=DISK_FULL):
+        patch.setattr("icdlab.models.neural.save_file", full)
+        run_stages(workspace, last="train")
+    run_stages(workspace, first="train", last="train")
+    assert runner.trained == ["caml seed 2"] * 2 and not list(workspace.root.rglob(".partial-*"))
+
+
+def test_trials_of_another_split_are_not_ranked(workspace):
+    change(workspace, {"cohort.labels.top": 3})
+    run_stages(workspace, "cohort", "cohort")
+    with pytest.raises(IcdlabError, match="another split or label set"):
+        run_stages(workspace, "evaluate", "evaluate")
+
+
+def test_old_checkpoints_are_cleaned_up(tmp_path):
+    store = Store(tmp_path)
+    for key in ("planned", "recent", "old"):
+        store.running(key).mkdir(parents=True)
+        os.utime(store.running(key), None if key == "recent" else (0, 0))
+    store.forget_checkpoints({"planned"})
+    assert {path.name for path in (tmp_path / "running").iterdir()} == {"planned", "recent"}
+
+
+def test_what_a_trial_asks_for():
+    assert per_trial(ResourceSettings(), {"CPU": 16}, 4) == {"cpu": 4, "gpu": 0}
+    assert per_trial(ResourceSettings(gpus=0.25), {"CPU": 16, "GPU": 2}, 30) == {"cpu": 2, "gpu": 0.25}
+    with pytest.raises(IcdlabError, match=r"0\.5 GPUs, but there are 2 and 0"):
+        per_trial(ResourceSettings(gpus=0.5), {"CPU": 2}, 4)

@@ -1,0 +1,62 @@
+"""Workspaces for tests: their data, and their stages run in this process and without Ray."""
+
+from importlib import import_module
+from random import Random
+
+from building import write_rows
+
+from icdlab.data.sources.demo import CONDITIONS, invent_note
+from icdlab.errors import describe
+from icdlab.experiments.sweep import Sweep
+from icdlab.experiments.trial import run_trial
+from icdlab.workspace.creation import choose_params, workspace_files
+from icdlab.workspace.layout import Workspace
+from icdlab.workspace.pipeline import STAGES
+
+MARKER = "zebrafinch"  # stands in one patient's notes only
+COMMON = list(CONDITIONS)[:6]
+CHEAP = {"explain": {"pairs": 2, "masking_pairs": 4, "notes": 20, "cases": 1}, "evaluation.replicates": 100}
+
+
+def write_table(path, count=240):
+    """The marked patient has short notes, many of them and with many codes, as case studies prefer."""
+    random, rows = Random(0), []
+    for number in range(count):
+        present = [code for code in COMMON if random.random() < 0.3]
+        split = "train" if number % 10 < 6 else "val" if number % 10 < 8 else "test"
+        rows.append((f"n{number}", f"p{number}", invent_note(random, present), ";".join(present), split))
+    for number, split in enumerate(["train"] * 8 + ["test"]):
+        text = f"{MARKER} hypertension {MARKER}. Hyperlipidemia {MARKER} diabetes {number}"
+        rows.append((f"m{number}", f"marked-{split}", text, ";".join(COMMON[:3]), split))
+    return write_rows(path, [("id", "patient_id", "text", "codes", "split"), *rows])
+
+
+def write_workspace(folder, preset, data=(), settings=None):
+    for name, content in workspace_files(choose_params(preset, data, CHEAP | (settings or {}))).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content)
+    return Workspace(folder)
+
+
+class InProcess:
+    """Stands in for Ray, and remembers what it was asked to train."""
+
+    def __init__(self, monkeypatch):
+        self.trained = []
+        monkeypatch.setattr(Sweep, "_runner", self)
+
+    def train(self, jobs, store):
+        errors = []
+        for job in jobs:
+            self.trained.append(job.name)
+            try:
+                errors.append(run_trial(job, store, lambda point: None))
+            except Exception as error:
+                errors.append(describe(error))
+        return errors
+
+
+def run_stages(workspace, first="plan", last="register"):
+    names = list(STAGES)
+    for name in names[names.index(first) : names.index(last) + 1]:
+        import_module(f"icdlab.stages.{name}").run(Workspace(workspace.root))

@@ -1,0 +1,37 @@
+import re
+
+from building import write_rows
+from pipelines import InProcess, run_stages, write_workspace
+
+from icdlab.report.table import Table
+
+HOSTILE = "=<script>alert(1)</script> $x_1$ 50% \\input{a}"
+
+
+def test_users_text_stays_text_and_the_page_needs_no_other_file(tmp_path, monkeypatch):
+    InProcess(monkeypatch)
+    rows = [
+        (n, f"<img src=x> {'gout' if n % 2 else 'fever'} case{n}", HOSTILE if n % 2 else "B")
+        for n in range(100)
+    ]
+    notes = write_rows(tmp_path / "notes.csv", [("id", "text", "codes"), *rows])
+    settings = {"source.sensitivity": "open", "sweep.run": ["tfidf", "ledger"], "models.ledger.steps": 20}
+    run_stages(write_workspace(tmp_path, "table", [notes], settings), last="report")
+    report = tmp_path / "results/report"
+    page = (report / "index.html").read_text()
+    assert "<script" not in page and "<img src=x" not in page and "&lt;script&gt;" in page
+    assert re.search(r"<mark [^>]*>(gout|fever)</mark>", page)
+    assert {link.partition(":")[0][0] for link in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"#", "d"}
+    assert "\n'=<script>" in (report / "tables/per-code.csv").read_text()
+    assert r"\$x\_1\$ 50\% \textbackslash{}input\{a\}" in (report / "tables/per-code.tex").read_text()
+    assert "table, open data" in (report / "figures/forest.svg").read_text()
+
+
+def test_a_table_says_what_it_was_measured_on(tmp_path):
+    Table("t", "Title", "", ["Pair", "Difference"], [["a − b", "+0.010 [−0.002, +0.020]"]]).save(
+        tmp_path, "synthetic data"
+    )
+    assert (tmp_path / "t.csv").read_text("utf-8-sig").splitlines()[
+        1
+    ] == 'a − b,"0.010 [−0.002, +0.020]",synthetic data'
+    assert r"\caption{Title (synthetic data).}" in (tmp_path / "t.tex").read_text()

@@ -1,0 +1,115 @@
+import gzip
+import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import pytest
+from fastapi.testclient import TestClient
+
+from icdlab.errors import IcdlabError
+from icdlab.files.notes import MAX_CHARACTERS
+from icdlab.serving.app import MAX_NOTES, MAX_QUEUE, create_app
+from icdlab.serving.guard import MAX_BODY_BYTES
+from icdlab.serving.server import serve
+
+pytestmark = pytest.mark.xdist_group("tfidf")
+NOTE = {"notes": [{"id": "n1", "text": "SECRET. Known hypertension."}]}
+
+
+@pytest.fixture
+def coder(bench, fitted):
+    return bench.coder("tfidf", fitted("tfidf"))
+
+
+@pytest.fixture
+def client(coder):
+    with TestClient(create_app(coder), "http://127.0.0.1:8000") as client:
+        yield client
+
+
+def test_it_answers_as_the_coder_does(client, coder):
+    [result] = client.post("/predict", json=NOTE | {"top": 2}).json()["results"]
+    assert result == coder.predict(NOTE["notes"][0]["text"], top=2)[0].as_json() | {"id": "n1"}
+    assert result["synthetic_model"] and client.get("/model").json()["threshold"] == coder.threshold
+    assert set(client.get("/openapi.json").json()["paths"]) == {"/health", "/model", "/predict"}
+
+
+@pytest.mark.parametrize(
+    ("request_", "status"),
+    [
+        ({"json": {"notes": [{"id": "n", "txt": "SECRET"}]}}, 422),
+        ({"json": {"notes": "SECRET"}}, 422),
+        ({"content": b'{"notes": [{"text": "SECRET'}, 422),
+        (
+            {
+                "content": b'{"notes": [{"text": "SECRET\\ud83d"}]}',
+                "headers": {"content-type": "application/json"},
+            },
+            422,
+        ),
+        ({"json": {"notes": [{"text": "SECRET" + "x" * MAX_CHARACTERS}]}}, 413),
+        ({"json": {"notes": NOTE["notes"] * (MAX_NOTES + 1)}}, 413),
+        ({"content": bytes(MAX_BODY_BYTES + 1)}, 413),
+        ({"content": iter([bytes(MAX_BODY_BYTES), b"x"])}, 413),
+        ({"json": NOTE, "headers": {"host": "127.0.0.1.example.org"}}, 400),
+        ({"json": NOTE, "headers": {"origin": "https://example.org"}}, 403),
+    ],
+)
+def test_refusals_never_repeat_the_note(request_, status, client):
+    response = client.post("/predict", **request_)
+    assert response.status_code == status and "SECRET" not in response.text
+
+
+def test_a_crash_reaches_neither_the_log_nor_the_caller(client, coder, monkeypatch, caplog):
+    monkeypatch.setattr(coder, "predict", lambda notes, *_: int(notes[0].text))
+    response = client.post("/predict", json=NOTE)
+    assert (
+        response.status_code == 500
+        and "ValueError" in caplog.text
+        and "SECRET" not in response.text + caplog.text
+    )
+
+
+def test_a_full_queue_refuses_at_once_and_health_still_answers(client, coder, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(coder, "predict", lambda *_: release.wait(60) and [])
+    with ThreadPoolExecutor(MAX_QUEUE + 1) as pool:
+        answers = as_completed(
+            [pool.submit(client.post, "/predict", json=NOTE) for _ in range(MAX_QUEUE + 1)]
+        )
+        first, health = next(answers).result().status_code, client.get("/health").status_code
+        release.set()
+        assert (first, health) == (429, 200) and {answer.result().status_code for answer in answers} == {200}
+
+
+def test_any_other_address_needs_a_token(coder):
+    with pytest.raises(IcdlabError, match="needs a token"):
+        serve("no such model", "0.0.0.0", 8000, None)
+    client = TestClient(create_app(coder, "a" * 16), "http://coder.example.org")
+    offers = [{}, {"authorization": "Bearer wrong"}, {"authorization": "Bearer " + "a" * 16}]
+    assert [client.post("/predict", json=NOTE, headers=offer).status_code for offer in offers] == [
+        401,
+        401,
+        200,
+    ]
+    assert [client.get(path).status_code for path in ("/", "/health", "/model")] == [200, 200, 401]
+
+
+def test_uploads_go_through_the_one_reader(client):
+    def upload(name, data):
+        return client.post("/review/upload", params={"name": name}, content=data)
+
+    table = 'Title\r\nID;Text;Patient ID\r\n007;"fièvre\r\n";p1\r\n'.encode("cp1252")
+    assert upload("t.csv.gz", gzip.compress(table)).json() == [
+        {"id": "007", "text": "fièvre\r\n", "patient_id": "p1"}
+    ]
+    assert upload("a.txt", "gout".encode("utf-16")).json()[0]["text"] == "gout"
+    assert upload("big.csv.gz", gzip.compress(bytes(65 * 2**20))).status_code == 413
+    assert upload("t.xlsx", b"SECRET").status_code == 422
+
+
+def test_codes_are_found_by_number_and_by_words(client):
+    def search(query):
+        return [match["code"] for match in client.post("/review/search", json={"query": query}).json()]
+
+    assert search("m109")[0] == search("gout unspecified")[0] == "M10.9"
+    assert search("hypertension")[0] == "I10" and search(" ") == search("zzzz") == []

@@ -1,0 +1,262 @@
+"""One restricted workspace, in a deep path with spaces, driven through DVC, Ray and MLflow as a user would."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import zipfile
+
+import httpx
+import pytest
+from building import REPOSITORY, TOYS
+from pipelines import CHEAP, MARKER, write_table
+from playwright.sync_api import expect
+from processes import marked_processes, run, serving, started, wait_for
+
+pytestmark = pytest.mark.system
+SETTINGS = CHEAP | {
+    "source.system": "icd10",
+    "models.caml": TOYS["caml"],
+    "models.ledger": TOYS["ledger"] | {"near_matches": True},
+    "models.shifamind": TOYS["shifamind"] | {"training": {"epochs": 1}},
+    "models.diverging": {"extends": "caml", "training": {"lr": 1e38, "warmup": 0, "weight_decay": 1e9}},
+    "search.caml": {"trials": 4, "grace_epochs": 1, "space": {"training.lr": {"log": [1e-5, 0.03]}}},
+}
+# DVC keeps the notes, as it must. Everything else is searched for the marker.
+HOLDS_NOTES = re.compile(r"notes\.parquet$|\.dvc/cache/|case-studies\.restricted")
+
+
+def init(folder, data, models, settings):
+    options = [part for key, value in settings.items() for part in ("--set", f"{key}={json.dumps(value)}")]
+    run(
+        data.parent,
+        "icdlab",
+        "init",
+        folder,
+        "--preset",
+        "table",
+        "--data",
+        data.name,
+        "--models",
+        models,
+        "--seeds",
+        1,
+        *options,
+    )
+    return folder
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(\w+)'", output)
+
+
+def query(workspace, sql):
+    return sqlite3.connect(workspace / "mlflow.db").execute(sql).fetchall()
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    """Where it can, this runs with no network but loopback and with every connection traced."""
+    top = tmp_path_factory.mktemp("pipeline")
+    folder = init(
+        top / ("a deep folder " * 6).strip() / "my work",
+        write_table(top / "notes.csv"),
+        "tfidf,ledger,caml,caml+mcda,shifamind,diverging",
+        SETTINGS,
+    )
+    command = ["dvc", "repro"]
+    if (
+        all(map(shutil.which, ("unshare", "ip", "strace")))
+        and not subprocess.run(["unshare", "-n", "true"]).returncode
+    ):
+        trace = f"strace -f --seccomp-bpf -qq -e trace=connect,sendto,sendmmsg,bind -e signal=none -s 0 -o {top}/trace"
+        command = ["unshare", "-n", "sh", "-c", f"ip link set lo up && {trace} dvc repro"]
+    return folder, run(folder, *command, TMPDIR=str(folder.parent), ICDLAB_TEST=str(top)), top
+
+
+@pytest.fixture
+def workspace(first_run):
+    return first_run[0]
+
+
+def test_it_ends_with_a_leaderboard_and_what_to_try(first_run):
+    workspace, output, top = first_run
+    assert all(
+        part in output
+        for part in (
+            "Leaderboard",
+            "Champion: version",
+            "icdlab predict",
+            "FAILED, and in no figure: diverging",
+        )
+    )
+    assert "Traceback" not in output and not marked_processes("ICDLAB_TEST", str(top))
+    search = json.loads((workspace / "results/trials/caml/search.json").read_text())
+    trained = json.loads((workspace / "results/trials/caml/seed-0/trial.json").read_text())
+    assert (
+        len(search["trials"]) == 4
+        and trained["settings"]["training"]["lr"] == search["winner"]["training.lr"]
+    )
+    assert search["winner"] == max(search["trials"], key=lambda trial: trial["score"])["settings"]
+
+
+def test_no_address_but_loopback_is_tried_or_listened_on(first_run):
+    trace = first_run[2] / "trace"
+    if not trace.exists():
+        pytest.skip("this needs strace, ip and the right to make a network namespace")
+    calls = re.findall(
+        r'(\w+)\(.*?sin6?_port=htons\((\d+)\).*?(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"',
+        trace.read_text(),
+    )
+    addresses = {
+        address for call, port, address in calls if (call, port) != ("bind", "0")
+    }  # that one only picks a free port
+    assert "127.0.0.1" in addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_a_second_run_does_nothing_and_dvc_shows_metrics_and_plots(workspace):
+    lock = (workspace / "dvc.lock").read_text()
+    assert (
+        stages_run(run(workspace, "dvc", "repro")) == ["fingerprint"]
+        and (workspace / "dvc.lock").read_text() == lock
+    )
+    assert "ledger.micro_f1_tuned" in run(workspace, "dvc", "metrics", "show", "--md")
+    run(workspace, "dvc", "plots", "show")
+    assert "caml+mcda" in (workspace / "dvc_plots/index.html").read_text()
+
+
+def test_an_experiment_in_a_temporary_copy_trains_only_its_new_trials(workspace):
+    run(workspace, "git", "add", ".")
+    identity = dict.fromkeys(
+        ("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "test"
+    )
+    run(workspace, "git", "commit", "-m", "First run", **identity)
+    changes = ["-S", "sweep.seeds=2", "-S", "sweep.run=[tfidf,caml]"]
+    output = run(workspace, "dvc", "exp", "run", "--temp", "--name", "more-seeds", *changes, **identity)
+    assert (
+        "Training 1 of 3 trials" in output and "caml seed 1" in output and "extract" not in stages_run(output)
+    )
+    assert query(workspace, "select count(*) from runs where name like 'more-seeds%'") == [(1,)]
+    assert query(workspace, "select count(*) from tags where key = 'mlflow.source.git.commit'") > [(0,)]
+
+
+def test_the_run_that_mlflow_opens_becomes_the_parent(workspace):
+    output = run(workspace, "mlflow", "run", ".", "--env-manager", "local")
+    [parent] = set(re.findall(r"\b[0-9a-f]{32}\b", output))
+    assert stages_run(output) == ["fingerprint", "register"]
+    assert query(
+        workspace, f"select count(*) from tags where key = 'mlflow.parentRunId' and value = '{parent}'"
+    ) == [(6,)]
+    assert not query(workspace, "select * from runs where status = 'RUNNING'")
+
+
+def test_the_champion_through_the_command_line_and_through_mlflow(workspace):
+    text, uri = f"Known hypertension. {MARKER}", "models:/icdlab@champion"
+    (workspace.parent / "new.txt").write_text(text)
+    codes = json.loads(run(workspace, "icdlab", "predict", workspace.parent / "new.txt"))["codes"]
+    assert codes[0]["code"] == "I10"
+    script = f"import json, mlflow; print(json.dumps(mlflow.pyfunc.load_model({uri!r}).predict({{'text': [{text!r}]}})['codes'][0]))"
+    assert json.loads(run(workspace, sys.executable, "-c", script).splitlines()[-1]) == codes
+    with (
+        (workspace / "serve.log").open("w") as log,
+        serving(workspace, "mlflow", "models", "serve", "-m", uri, "--env-manager", "local", log=log) as (
+            address,
+            _,
+        ),
+    ):
+        answer = httpx.post(
+            f"{address}/invocations", json={"dataframe_records": [{"text": text}]}, timeout=60
+        )
+        refusal = httpx.post(f"{address}/invocations", json={"dataframe_records": [{"note": text}]})
+    assert answer.json()["predictions"][0]["codes"] == codes
+    assert refusal.status_code == 400 and MARKER not in refusal.text
+
+
+def test_mlflows_ui_lists_the_runs(workspace, browser):
+    [(experiment,)] = query(workspace, "select experiment_id from experiments where name = 'icdlab'")
+    with serving(workspace, "icdlab", "ui") as (address, _), browser.new_page() as page:
+        page.goto(f"{address}/#/experiments/{experiment}/runs")
+        expect(page.get_by_text("table (restricted): 5 models, 6 trials").first).to_be_visible(timeout=60_000)
+
+
+def test_a_failed_expectation_stops_the_pipeline(workspace):
+    params = (workspace / "params.yaml").read_text()
+    (workspace / "params.yaml").write_text(params.replace("min_split_size: 10", "min_split_size: 100"))
+    output = run(workspace, "dvc", "repro", status=1)
+    (workspace / "params.yaml").write_text(params)
+    (workspace / "failed.log").write_text(output)
+    assert "notes per split: expected at least 100, observed 48 (val). Too few notes" in output
+    assert stages_run(output) == ["fingerprint", "plan", "validate"] and "Traceback" not in output
+
+
+def test_one_patients_word_is_nowhere_but_in_the_notes(first_run):
+    workspace, output, _ = first_run
+    files = [
+        path for path in workspace.rglob("*") if path.is_file() and not HOLDS_NOTES.search(path.as_posix())
+    ]
+    assert len(files) > 200 and MARKER not in output
+    assert not [path for path in files if MARKER.encode() in path.read_bytes()]
+    tracked = run(workspace, "git", "ls-files", "--cached", "--others", "--exclude-standard").split()
+    assert {name.partition("/")[0] for name in tracked} <= {
+        ".dvc",
+        ".dvcignore",
+        ".gitignore",
+        "MLproject",
+        "dvc.lock",
+        "dvc.yaml",
+        "metrics.json",
+        "params.yaml",
+    }
+    assert workspace.stat().st_mode & 0o077 == 0
+
+
+def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_result(tmp_path):
+    slow = CHEAP | {
+        "models.caml": TOYS["caml"],
+        "models.caml.training.epochs": 60,
+        "resources.checkpoint_seconds": 0.2,
+    }
+    workspace = init(
+        tmp_path / "w", write_table(tmp_path / "notes.csv"), "caml", slow | {"resources.cpus": 1}
+    )
+    checkpoints = workspace / ".icdlab/store/running"
+    for kill in (lambda pid: os.kill(pid, signal.SIGKILL), lambda pid: os.killpg(pid, signal.SIGINT)):
+        known = {path.stat().st_mtime_ns for path in checkpoints.glob("*/checkpoint.pt")}
+        with started(workspace, "dvc", "repro", "train", ICDLAB_TEST=str(tmp_path)) as process:
+            wait_for(
+                lambda known=known: (
+                    {path.stat().st_mtime_ns for path in checkpoints.glob("*/checkpoint.pt")} - known
+                )
+            )
+            kill(process.pid)
+            wait_for(lambda: not marked_processes("ICDLAB_TEST", str(tmp_path)), 30)
+    run(workspace, "dvc", "repro", "train")
+    trial = workspace / "results/trials/caml/seed-0"
+    resumed, record = (
+        (trial / "test.safetensors").read_bytes(),
+        json.loads((trial / "trial.json").read_text()),
+    )
+    assert record["resumed"] and not list(checkpoints.glob("*/*")) and not list(workspace.rglob(".partial-*"))
+    shutil.rmtree(workspace / ".icdlab/store/trials")
+    run(workspace, "icdlab", "stage", "train")
+    assert (
+        not json.loads((trial / "trial.json").read_text())["resumed"]
+        and (trial / "test.safetensors").read_bytes() == resumed
+    )
+
+
+def test_the_wheel_holds_every_file_of_the_package(tmp_path):
+    run(
+        REPOSITORY, sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, "."
+    )
+    source = REPOSITORY / "src"
+    files = {
+        path.relative_to(source).as_posix()
+        for path in source.rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    assert files <= set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
