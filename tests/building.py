@@ -87,9 +87,7 @@ class Bench:
 
     def data(self, settings):
         specs = settings.features().items()
-        features = {
-            role: build_feature(spec, self.material, self.folder / "features") for role, spec in specs
-        }
+        features = {role: build_feature(spec, self.material, self.folder / "features") for role, spec in specs}
         return TrainingData(self.corpus, features, self.folder / "concepts")
 
     def fit(self, name, changes=None, session=None):

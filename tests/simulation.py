@@ -31,9 +31,7 @@ def coverage(repeats, metrics, rates=COMMON):
     truth, covered = Scorer(gold, model(random, gold, noise)).point(names=metrics), dict.fromkeys(metrics, 0)
     for repeat in range(repeats):
         patient, gold, noise = sample(random, 250, rates)
-        values = Scorer(gold, model(random, gold, noise)).compute(
-            patient_weights(patient, 300, repeat), 0.5, metrics
-        )
+        values = Scorer(gold, model(random, gold, noise)).compute(patient_weights(patient, 300, repeat), 0.5, metrics)
         for name in metrics:
             bounds = rate_interval(values[name])
             covered[name] += bounds.low <= truth[name] <= bounds.high
@@ -48,13 +46,10 @@ def called_different(repeats, seeds, spread, gap=0.0):
 
         def runs(skill, gold=gold, noise=noise, weights=weights):
             scorers = (Scorer(gold, model(random, gold, noise, skill, spread)) for _ in range(seeds))
-            return Runs(
-                np.array([scorer.compute(weights, 0.5, ["macro_f1"])["macro_f1"] for scorer in scorers])
-            )
+            return Runs(np.array([scorer.compute(weights, 0.5, ["macro_f1"])["macro_f1"] for scorer in scorers]))
 
         called += (
-            compare({"a": runs(3 + gap), "b": runs(3)}, "a", "macro_f1", 150)[0]["verdict"]
-            != "not distinguishable"
+            compare({"a": runs(3 + gap), "b": runs(3)}, "a", "macro_f1", 150)[0]["verdict"] != "not distinguishable"
         )
     return called / repeats
 

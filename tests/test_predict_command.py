@@ -46,9 +46,9 @@ def test_top_and_csv(model, tmp_path):
     table = write_rows(tmp_path / "t.csv", [("id", "text"), ("=a", TEXT), ("b", "")])
     predict(table, "--model", model, "--top", 3, "--out", tmp_path / "x.jsonl")
     codes = json.loads((tmp_path / "x.jsonl").read_text().splitlines()[0])["codes"]
-    assert [code["assigned"] for code in codes] == [True, False, False] and codes[1]["probability"] >= codes[
-        2
-    ]["probability"]
+    assert [code["assigned"] for code in codes] == [True, False, False] and codes[1]["probability"] >= codes[2][
+        "probability"
+    ]
     predict(table, "--model", model, "--out", tmp_path / "x.csv")
     assert [row[:2] for row in csv.reader((tmp_path / "x.csv").read_text().splitlines())][1:] == [
         ["'=a", "I10"],
@@ -85,9 +85,7 @@ def test_models_saved_in_every_format_still_predict_the_same(folder):
 
 
 def test_the_command_line_starts_light_and_with_telemetry_off():
-    check = (
-        "import os, sys, icdlab.cli; print('numpy' in sys.modules, os.environ['MLFLOW_DISABLE_TELEMETRY'])"
-    )
+    check = "import os, sys, icdlab.cli; print('numpy' in sys.modules, os.environ['MLFLOW_DISABLE_TELEMETRY'])"
     assert subprocess.check_output([sys.executable, "-c", check], env={}, text=True).split() == [
         "False",
         "true",

@@ -43,9 +43,7 @@ def init(
     splits: Annotated[
         Path | None, Option(exists=True, resolve_path=True, help="Published split ids: id,split.")
     ] = None,
-    set_: Annotated[
-        list[str] | None, Option("--set", "-S", help="Any setting, as source.system=icd10.")
-    ] = None,
+    set_: Annotated[list[str] | None, Option("--set", "-S", help="Any setting, as source.system=icd10.")] = None,
 ) -> None:
     """Make a workspace. Then: cd FOLDER && dvc repro"""
     from icdlab.terminal import say
@@ -58,14 +56,10 @@ def init(
         "knowledge.articles": articles,
         "cohort.splits.file": splits,
     }
-    settings = {key: value for key, value in options.items() if value is not None} | parse_assignments(
-        set_ or []
-    )
+    settings = {key: value for key, value in options.items() if value is not None} | parse_assignments(set_ or [])
     params = choose_params(preset, data or [], settings)
     create_workspace(folder, params)
-    say(
-        f"Made a workspace for {params.source.sensitivity} data. Its settings are in {folder / 'params.yaml'}."
-    )
+    say(f"Made a workspace for {params.source.sensitivity} data. Its settings are in {folder / 'params.yaml'}.")
     say(f"Next: cd {folder} && dvc repro")
 
 
@@ -101,14 +95,10 @@ def score(
     gold: Annotated[Path, Option(help="A table of id,code, and perhaps patient_id.")],
     predictions: Annotated[
         list[str],
-        Option(
-            help="id,code,probability, or predict's output. Repeat it to compare; NAME=FILE groups seeds."
-        ),
+        Option(help="id,code,probability, or predict's output. Repeat it to compare; NAME=FILE groups seeds."),
     ],
     threshold: Annotated[float, Option(min=0, max=1)] = 0.5,
-    metric: Annotated[
-        str, Option(help="On which the first system is compared with each other.")
-    ] = "macro_f1",
+    metric: Annotated[str, Option(help="On which the first system is compared with each other.")] = "macro_f1",
     replicates: Annotated[int, Option(min=100, max=100_000)] = 1000,
     codiesp: Annotated[bool, Option("--codiesp", help="The shared task's own files and scores.")] = False,
     as_json: Annotated[bool, Option("--json")] = False,
@@ -125,9 +115,7 @@ def score(
 @app.command()
 def serve(
     model: Model = None,
-    host: Annotated[
-        str, Option(help="Any address but loopback needs a token in ICDLAB_TOKEN.")
-    ] = "127.0.0.1",
+    host: Annotated[str, Option(help="Any address but loopback needs a token in ICDLAB_TOKEN.")] = "127.0.0.1",
     port: Port = 8000,
 ) -> None:
     """Serve a model over HTTP, with a page for reviewing notes."""

@@ -112,9 +112,7 @@ class Coder:
             inside = (m.concept for m in mentions if m.start < span.end and span.start < m.end)
             return replace(span, concept=span.concept or next(inside, None))
 
-        return {
-            code: list(map(named, words.evidence(a))) for code, a in zip(codes, attributions, strict=True)
-        }
+        return {code: list(map(named, words.evidence(a))) for code, a in zip(codes, attributions, strict=True)}
 
 
 def _as_note(note: str | Note, place: int) -> Note:

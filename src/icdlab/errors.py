@@ -23,11 +23,7 @@ def describe(error: BaseException) -> str:
         return DISK_FULL
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    if (
-        isinstance(error, MemoryError)
-        or "OutOfMemory" in type(error).__name__
-        or "can't allocate memory" in causes[0]
-    ):
+    if isinstance(error, MemoryError) or "OutOfMemory" in type(error).__name__ or "can't allocate memory" in causes[0]:
         return "out of memory; lower training.pass_tokens or max_tokens, or set encoder.checkpointing"
     frames = traceback.extract_tb(error.__traceback__)[-4:]
     places = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)

@@ -6,6 +6,7 @@ TELEMETRY_OFF = {
     "DO_NOT_TRACK": "true",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_DISABLE_SCHEMA_DETAILS": "true",  # schema errors would echo the note
+    "MLFLOW_MODEL_CATALOG_URI": "",  # a price list of language models, fetched from the web
     "GX_ANALYTICS_ENABLED": "false",
     "DVC_NO_ANALYTICS": "1",
     "RAY_USAGE_STATS_ENABLED": "0",

@@ -20,18 +20,10 @@ def say(text: str = "", style: str | None = None) -> None:
     console.print(printable(text), style=style)
 
 
-def show_table(
-    title: str, header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1
-) -> None:
-    table = Table(
-        title=printable(title), title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, pad_edge=False
-    )
+def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
+    table = Table(title=printable(title), title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, pad_edge=False)
     for place, name in enumerate(header):
-        table.add_column(
-            printable(name), justify="left" if place < text_columns else "right", overflow="fold"
-        )
+        table.add_column(printable(name), justify="left" if place < text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*(printable(str(cell)) for cell in row))
-    Console(markup=False, emoji=False, highlight=False, width=None if console.is_terminal else 160).print(
-        table
-    )
+    Console(markup=False, emoji=False, highlight=False, width=None if console.is_terminal else 160).print(table)

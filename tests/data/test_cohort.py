@@ -29,9 +29,7 @@ def test_typed_codes_and_repeated_rows(tmp_path):
     ]
     corpus = table(tmp_path, rows, system="icd10")
     assert corpus.codes[0] == ["E11.9", "I10", "J18.9"] and corpus.codes[-1] == []
-    assert {step["step"]: step["lost"] for step in corpus.facts["funnel"]}[
-        "repeats an earlier row's note"
-    ] == 1
+    assert {step["step"]: step["lost"] for step in corpus.facts["funnel"]}["repeats an earlier row's note"] == 1
     assert corpus.facts["sensitivity"] == "restricted"
 
 
@@ -125,9 +123,7 @@ def test_codiesp_without_a_test_folder(tmp_path):
     )
     assert [len(corpus.rows(split)) for split in ("train", "val", "test")] == [425, 75, 250]
     assert "dev serves as test" in corpus.facts["notices"][0]
-    assert (
-        len({code for row in np.flatnonzero(corpus.splits != "test") for code in corpus.codes[row]}) == 1767
-    )
+    assert len({code for row in np.flatnonzero(corpus.splits != "test") for code in corpus.codes[row]}) == 1767
     row = corpus.ids.index("S0004-06142005000700014-1")
     [[(start, end)]] = corpus.spans[row, "Z20.818"]
     assert next(corpus.texts(np.array([row])))[start:end] == "exposición a Brucella"

@@ -38,7 +38,7 @@ def test_the_real_mimic_iv_demo_against_sql(tmp_path):
              group by 1 order by count(distinct hadm_id) desc, 1 limit 50"""
     assert [code.replace(".", "") for code in corpus.labels] == [code for (code,) in sql(top)]
     pairs = sql(
-        f"select distinct hadm_id, icd_code from dx where icd_version = '10' and hadm_id % 7 > 0 and icd_code in ({top})"
+        f"select distinct hadm_id, icd_code from dx where icd_version = '10' and hadm_id % 7 and icd_code in ({top})"
     )
     ours = {
         (corpus.ids[row], corpus.labels[label].replace(".", ""))
@@ -68,10 +68,7 @@ def test_the_real_mimic_iii_demo_against_sql(tmp_path):
     corpus = make_cohort(tmp_path / "w", {"kind": "mimic-iii", "system": "icd9", "paths": [tmp_path]}, cohort)
     both = "select hadm_id, 'd' || icd9_code code from dx union select hadm_id, 'p' || icd9_code from px"
     counts = [
-        count
-        for (count,) in sql(
-            f"select count(*) from ({both}) group by code having count(*) >= 10 order by 1 desc"
-        )
+        count for (count,) in sql(f"select count(*) from ({both}) group by code having count(*) >= 10 order by 1 desc")
     ]
     assert corpus.targets.sum(axis=0).tolist() == counts
     assert len(corpus.ids) == 129 and {"038.9", "38.93"} <= set(corpus.labels)
@@ -106,9 +103,7 @@ def test_addenda_zeros_repeats_and_rows_that_do_not_belong(awkward, tmp_path):
     spans = {"notes": [{"note_id": 100, "annotations": [{"begin": 6, "end": 10, "code": "042"}]}]}
     (tmp_path / "mdace").mkdir()
     (tmp_path / "mdace/1.json").write_text(json.dumps(spans))
-    corpus = make_cohort(
-        tmp_path, awkward | {"evidence": tmp_path / "mdace"}, {"labels": {"count_in": "notes"}}
-    )
+    corpus = make_cohort(tmp_path, awkward | {"evidence": tmp_path / "mdace"}, {"labels": {"count_in": "notes"}})
     text = next(corpus.texts())
     assert text == "first\n\nsecond é\n\nthird gout"
     assert corpus.codes[0] == ["004.2", "042", "E849.7"] and corpus.facts["titles"]["999.99"] == ""
@@ -133,9 +128,7 @@ def test_levels(level, codes, awkward, tmp_path):
 
 
 def test_a_missing_file_says_where_physionet_keeps_it(awkward, tmp_path):
-    with pytest.raises(
-        IcdlabError, match=r"discharge.csv.gz is not in .*physionet.org/content/mimic-iv-note"
-    ):
+    with pytest.raises(IcdlabError, match=r"discharge.csv.gz is not in .*physionet.org/content/mimic-iv-note"):
         make_cohort(tmp_path, awkward | {"kind": "mimic-iv"})
     with pytest.raises(IcdlabError, match=r"PROCEDURES_ICD\.csv\.gz"):
         make_cohort(tmp_path, awkward, {"labels": {"procedures": True}})

@@ -29,9 +29,7 @@ def sound():
 def check(tmp_path, rows, cohort=None, concepts=1, **settings):
     path = write_rows(tmp_path / "t.csv", [list(rows[0]), *(row.values() for row in rows)])
     corpus = make_cohort(tmp_path, {"kind": "table", "paths": [path]}, cohort)
-    results = validate(
-        corpus, csr_array(np.full((len(corpus.ids), 1), concepts)), ValidationSettings(**settings)
-    )
+    results = validate(corpus, csr_array(np.full((len(corpus.ids), 1), concepts)), ValidationSettings(**settings))
     assert "SECRET" not in json.dumps(results) and "id1" not in json.dumps(results)
     return results
 
@@ -58,12 +56,8 @@ TRIPS = {
     "patients in more than one split": {"rows": changed(lambda n, _: n in (0, 9), patient_id="twice")},
     "training notes per label": {"rows": sound(), "cohort": {"labels": {"codes": ["C0", "NEVER"]}}},
     "prevalence per label": {"rows": changed(lambda *_: True, codes="ALWAYS")},
-    "prevalence drift to val, beyond chance": {
-        "rows": changed(lambda _, row: row["split"] == "val", codes="C0")
-    },
-    "prevalence drift to test, beyond chance": {
-        "rows": changed(lambda _, row: row["split"] == "test", codes="C0")
-    },
+    "prevalence drift to val, beyond chance": {"rows": changed(lambda _, row: row["split"] == "val", codes="C0")},
+    "prevalence drift to test, beyond chance": {"rows": changed(lambda _, row: row["split"] == "test", codes="C0")},
     "share of notes also in another split": {"rows": changed(lambda n, _: n < 30, text="SECRET  copy")},
     "share of empty notes": {"rows": changed(lambda n, _: n < 30, text=" ")},
     "share of notes that join to a code": {"rows": changed(lambda n, _: n < 200, codes="")},

@@ -59,9 +59,7 @@ def test_tied_codes_share_the_places_at_a_cut_off(task):
     for k in (5, 8, 15):
         hits = np.array([found(g, s, k) for g, s in zip(gold, scores, strict=True)])
         same(ours[f"precision_at_{k}"], hits.mean() / k)
-        same(
-            ours[f"recall_at_{k}"], (hits[coded] / gold.sum(axis=1)[coded]).mean() if coded.any() else np.nan
-        )
+        same(ours[f"recall_at_{k}"], (hits[coded] / gold.sum(axis=1)[coded]).mean() if coded.any() else np.nan)
     ksi = [found(g, s, max(10, g.sum())) / g.sum() for g, s in zip(gold[coded], scores[coded], strict=True)]
     same(ours["ksi_top10_recall"], np.mean(ksi) if ksi else np.nan)
 

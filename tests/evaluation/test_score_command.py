@@ -29,15 +29,10 @@ def gold(tmp_path):
 
 def test_a_case_worked_by_hand_in_three_spellings(gold, tmp_path):
     clean = write_rows(tmp_path / "clean.csv", [HEADER, *PREDICTED])
-    typed = [
-        (note, f"{code.lower().replace('.', '')} ", str(p).replace(".", ",")) for note, code, p in PREDICTED
-    ]
-    messy = write_rows(
-        tmp_path / "messy.csv", [("Run 4",), (), ("ID", "Code", "Probability"), *typed], delimiter=";"
-    )
+    typed = [(note, f"{code.lower().replace('.', '')} ", str(p).replace(".", ",")) for note, code, p in PREDICTED]
+    messy = write_rows(tmp_path / "messy.csv", [("Run 4",), (), ("ID", "Code", "Probability"), *typed], delimiter=";")
     lines = [
-        {"id": n, "codes": [{"code": c, "probability": p} for m, c, p in PREDICTED if m == n]}
-        for n in ("01", "1", "3")
+        {"id": n, "codes": [{"code": c, "probability": p} for m, c, p in PREDICTED if m == n]} for n in ("01", "1", "3")
     ]
     (tmp_path / "lines.jsonl").write_text("\n".join(map(json.dumps, lines)))
     result = score(
@@ -82,12 +77,10 @@ def test_bad_predictions_are_refused(rows, message, gold, tmp_path):
     assert message in score("--gold", gold, "--predictions", write_rows(tmp_path / "p.csv", [HEADER, *rows]))
 
 
-@pytest.mark.parametrize(
-    ("task", "official"), [("D", [0.444, 0.444, 0.400, 0.421]), ("X", [0.636, 0.538, 0.583])]
-)
+@pytest.mark.parametrize(("task", "official"), [("D", [0.444, 0.444, 0.400, 0.421]), ("X", [0.636, 0.538, 0.583])])
 def test_codiesps_own_fixtures(task, official):
     folder = real_data("codiesp-metric-fixtures")
-    [ours] = score(
-        "--codiesp", "--gold", folder / f"gs_{task}.tsv", "--predictions", folder / f"pred_{task}.tsv"
-    )["systems"].values()
+    [ours] = score("--codiesp", "--gold", folder / f"gs_{task}.tsv", "--predictions", folder / f"pred_{task}.tsv")[
+        "systems"
+    ].values()
     assert [round(metric["value"], 3) for metric in ours.values()] == official

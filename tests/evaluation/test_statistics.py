@@ -17,10 +17,7 @@ def verdict(first, second, metric="macro_f1"):
 
 
 def test_intervals_cover_about_95_percent_on_well_supported_codes():
-    assert all(
-        0.91 <= share <= 0.985
-        for share in coverage(300, ["macro_f1", "micro_f1", "macro_auc", "map"]).values()
-    )
+    assert all(0.91 <= share <= 0.985 for share in coverage(300, ["macro_f1", "micro_f1", "macro_auc", "map"]).values())
 
 
 @pytest.mark.parametrize("seeds", [3, 10])
@@ -36,9 +33,7 @@ def test_a_real_gap_is_found():
 def test_a_patients_notes_are_drawn_together():
     weights = patient_weights(np.array(["b", "a", "b", "c"]), 200, 0)
     assert (
-        (weights[0] == 1).all()
-        and (weights[:, 0] == weights[:, 2]).all()
-        and (weights[:, 1:].sum(axis=1) == 3).all()
+        (weights[0] == 1).all() and (weights[:, 0] == weights[:, 2]).all() and (weights[:, 1:].sum(axis=1) == 3).all()
     )
 
 
@@ -46,9 +41,7 @@ def test_without_test_set_noise_the_verdict_is_welchs():
     a, b = [0.70, 0.72, 0.715], [0.69, 0.70, 0.66, 0.68]
     ours, theirs = verdict(runs(a), runs(b, seed=1)), stats.ttest_ind(a, b, equal_var=False)
     assert ours["p"] == pytest.approx(theirs.pvalue)
-    assert (ours["difference"]["low"], ours["difference"]["high"]) == pytest.approx(
-        theirs.confidence_interval()
-    )
+    assert (ours["difference"]["low"], ours["difference"]["high"]) == pytest.approx(theirs.confidence_interval())
     assert verdict(runs(a[::-1]), runs(b, seed=1))["p"] == pytest.approx(ours["p"])  # seeds are not paired
 
 
@@ -71,7 +64,4 @@ def test_verdicts_in_words():
     )
     close = verdict(runs([0.70, 0.72, 0.71], 1e-4), runs([0.69, 0.71, 0.70], 1e-4, 1))
     assert close["verdict"] == "not distinguishable" and 8 <= close["seeds_needed"] <= 11
-    assert (
-        "a larger test set might"
-        in verdict(runs([0.71, 0.711], 0.02), runs([0.70, 0.701], 0.02, 1))["sentence"]
-    )
+    assert "a larger test set might" in verdict(runs([0.71, 0.711], 0.02), runs([0.70, 0.701], 0.02, 1))["sentence"]

@@ -110,9 +110,7 @@ def test_predictions_are_those_that_evaluation_saw(workspace):
     corpus, coder = Corpus(workspace / "data/cohort"), Coder.load("caml")
     [model] = (workspace / "results/trials/caml").glob("*/model")
     results = coder.predict(corpus.texts(corpus.rows("test")), top=6, evidence=False)
-    ours = [
-        [{c.code: c.probability for c in result.codes}[code] for code in corpus.labels] for result in results
-    ]
+    ours = [[{c.code: c.probability for c in result.codes}[code] for code in corpus.labels] for result in results]
     np.testing.assert_allclose(ours, Scores.load(model.parent, "test").matrix, atol=1e-6)
     assert coder.threshold == json.loads((model.parent / "trial.json").read_text())["threshold"]
 
@@ -139,10 +137,7 @@ def test_a_persons_champion_outlasts_sweeps_and_the_store(workspace):
     assert "worse on validation" in command("promote", "untrained") and champion(workspace) == chosen
     command("promote", "untrained", "--force", "--reason", "for the test")
     [decision] = json.loads((workspace / "champion.json").read_text())
-    assert (
-        decision["reason"].startswith("for the test (worse")
-        and decision["comparison"]["difference"]["value"] < 0
-    )
+    assert decision["reason"].startswith("for the test (worse") and decision["comparison"]["difference"]["value"] < 0
     run_stages(workspace, first="register")
     assert champion(workspace) == "untrained"
     (workspace / "mlflow.db").unlink()
@@ -173,17 +168,14 @@ def test_a_killed_registration_leaves_no_run_running(workspace, monkeypatch):
     run_stages(workspace, first="register")
     with tracker_of(workspace).open() as client:
         statuses = [
-            run.info.status
-            for run in client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])
+            run.info.status for run in client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])
         ]
     assert sorted(statuses) == ["FAILED"] * 2 + ["FINISHED"] * 6
 
 
 def test_restricted_case_studies_stay_out_of_the_report(workspace):
     assert MARKER in (workspace / "results/case-studies.restricted.html").read_text()
-    assert not [
-        path for path in (workspace / "results/report").rglob("*.*") if MARKER.encode() in path.read_bytes()
-    ]
+    assert not [path for path in (workspace / "results/report").rglob("*.*") if MARKER.encode() in path.read_bytes()]
 
 
 def test_a_full_disk_stops_the_stage_and_loses_nothing(workspace, monkeypatch):

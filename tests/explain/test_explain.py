@@ -31,8 +31,7 @@ class Keyword(Model):
     def attribute(self, text, codes, method):
         starts = [text.find(self.words[code]) for code in codes]
         return [
-            Attribution(np.array([[s, s + len(self.words[c])]]), np.ones(1))
-            for s, c in zip(starts, codes, strict=True)
+            Attribution(np.array([[s, s + len(self.words[c])]]), np.ones(1)) for s, c in zip(starts, codes, strict=True)
         ]
 
     def mentions(self, text):
@@ -79,20 +78,14 @@ def test_faithfulness_of_a_true_and_a_false_explanation():
 @pytest.fixture
 def subject(bench):
     words = {"I10": "hypertension", "E78.5": "hyperlipidemia"}
-    model = Keyword(
-        {code: words.get(code, f"never{place}") for place, code in enumerate(bench.corpus.labels)}
-    )
+    model = Keyword({code: words.get(code, f"never{place}") for place, code in enumerate(bench.corpus.labels)})
     return Subject(bench.corpus, bench.texts, model, model.predict(bench.texts), 0.5, 0)
 
 
 def test_masking_a_codes_own_concept_lowers_it_and_no_other(subject):
-    found = mask_concepts(
-        subject, TopConcepts(list(subject.model.words.values()), np.arange(6)[:, None]), 1000
-    )
+    found = mask_concepts(subject, TopConcepts(list(subject.model.words.values()), np.arange(6)[:, None]), 1000)
     assert (found["target_drop"]["value"], found["control_drop"]["value"]) == pytest.approx((0.8, 0))
-    assert found["larger"] == found["usable"] > 5 and found["sign_test_p"] == pytest.approx(
-        2 * 0.5 ** found["usable"]
-    )
+    assert found["larger"] == found["usable"] > 5 and found["sign_test_p"] == pytest.approx(2 * 0.5 ** found["usable"])
 
 
 def test_agreement_with_gold_spans(subject, monkeypatch):
@@ -114,8 +107,6 @@ def test_agreement_with_gold_spans(subject, monkeypatch):
 
 def test_pieces_join_into_words_and_even_attention_points_at_nothing():
     words = Words("acute kidney injury ___ and " + "so on " * 10)
-    pieces = Attribution(
-        np.array([[0, 5], [6, 9], [9, 12], [20, 23], [24, 27]]), np.array([2.0, 1, 1, 9, 0.1])
-    )
+    pieces = Attribution(np.array([[0, 5], [6, 9], [9, 12], [20, 23], [24, 27]]), np.array([2.0, 1, 1, 9, 0.1]))
     assert [(span.text, span.weight) for span in words.evidence(pieces)] == [("acute kidney", 4)]
     assert words.evidence(Attribution(words.spans, np.ones(len(words.spans)))) == []

@@ -39,9 +39,7 @@ def test_files_as_people_save_them(encoding, delimiter, top):
 
 
 @given(
-    st.lists(
-        st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=40), min_size=1, max_size=5
-    ),
+    st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=40), min_size=1, max_size=5),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     st.sampled_from(",;\t|"),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
@@ -58,9 +56,7 @@ def test_every_format_gives_the_same_notes(tmp_path):
     table.to_feather(tmp_path / "t.feather")
     table.to_excel(tmp_path / "t.xlsx", startrow=2, index=False)
     table.to_csv(tmp_path / "t.tsv.gz", sep="\t")
-    (tmp_path / "t.jsonl").write_text(
-        "\n\n".join(json.dumps({"id": key, "text": text}) for key, text in rows)
-    )
+    (tmp_path / "t.jsonl").write_text("\n\n".join(json.dumps({"id": key, "text": text}) for key, text in rows))
     for path in tmp_path.iterdir():
         assert [(note.id, note.text) for note in read_notes(path)] == rows, path.name
 

@@ -53,9 +53,7 @@ def test_official_text():
 
 def test_ksis_format_and_the_fall_back(tmp_path):
     blocks = ["gout d_274\r\nGout\r\nIt hurts.", "other d_274 d_V10\r\nAnother"]
-    (tmp_path / "wiki").write_bytes(
-        "".join(f"XXXdiseaseXXX {block}\r\nXXXendXXX\r\n" for block in blocks).encode()
-    )
+    (tmp_path / "wiki").write_bytes("".join(f"XXXdiseaseXXX {block}\r\nXXXendXXX\r\n" for block in blocks).encode())
     articles = Articles(tmp_path / "wiki", "icd9")
     assert (articles.about("274.9"), articles.about("V10"), articles.about("401")) == (
         "Gout\r\nIt hurts.",
@@ -80,9 +78,7 @@ def wiki():
             query = dict(parse_qsl(urlsplit(self.path).query))
             state["requests"].append(query)
             if "query" in query:
-                prefix, limit, offset = re.search(
-                    r'"(\w+)".*LIMIT (\d+) OFFSET (\d+)', query["query"], re.S
-                ).groups()
+                prefix, limit, offset = re.search(r'"(\w+)".*LIMIT (\d+) OFFSET (\d+)', query["query"], re.S).groups()
                 rows = [
                     {"code": {"value": prefix}, "title": {"value": f"{prefix} {n}"}}
                     for n in range(3 if prefix == "I10" else 1)

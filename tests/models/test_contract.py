@@ -46,9 +46,7 @@ def test_a_reloaded_model_gives_the_same_probabilities(name, bench, fitted, tmp_
 @each(MODELS)
 def test_the_same_seed_gives_the_same_model(name, bench):
     brief = {"training": {"epochs": 1, "batch_size": 64}, "max_tokens": 64} if name in NEURAL else {}
-    first, again, other = (
-        bench.fit(name, brief, Session(seed)).predict(bench.texts[:4]).matrix for seed in (1, 1, 2)
-    )
+    first, again, other = (bench.fit(name, brief, Session(seed)).predict(bench.texts[:4]).matrix for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert np.array_equal(first, other) != recipe_class(name).seeded
 
@@ -63,9 +61,7 @@ def test_evidence_quotes_the_note_and_never_a_mask(name, bench, fitted):
             assert [span.weight for span in spans] == sorted((span.weight for span in spans), reverse=True)
             found += spans
     assert found
-    assert all(
-        text[s.start : s.end] == s.text and "___" not in s.text and "lastname" not in s.text for s in found
-    )
+    assert all(text[s.start : s.end] == s.text and "___" not in s.text and "lastname" not in s.text for s in found)
     for empty in ("", "___"):
         assert all(not code.evidence for code in bench.coder(name, model).predict(empty, top=2)[0].codes)
 

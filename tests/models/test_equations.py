@@ -46,9 +46,7 @@ def pooled(scores, states):
 
 
 def normalised(vector, norm):
-    return (vector - vector.mean()) / math.sqrt(
-        vector.var(unbiased=False) + norm.eps
-    ) * norm.weight + norm.bias
+    return (vector - vector.mean()) / math.sqrt(vector.var(unbiased=False) + norm.eps) * norm.weight + norm.bias
 
 
 def cross_entropy(logit, target):
@@ -137,9 +135,7 @@ def test_ksi_equals_the_dense_formulation(bench):
     branch, expected = shaken(network).branch, network.head(network.encoder(batch)).logits.clone()
     assert branch.in_article.any()
     for note, ids in enumerate(batch.ids):
-        bag = torch.zeros(len(branch.in_article), dtype=torch.bool).index_fill(
-            0, network.shared.number[ids], True
-        )
+        bag = torch.zeros(len(branch.in_article), dtype=torch.bool).index_fill(0, network.shared.number[ids], True)
         for label in range(6):
             e = (bag & branch.in_article[:, label]).float() @ branch.embedding.weight
             expected[note, label] += branch.score(torch.sigmoid(branch.gate(e)) * e)[0]
@@ -177,11 +173,7 @@ def test_mcda_and_its_ablations(off, rescale, bench):
                 "note_specific": q / q.sum() if rescale else q,
                 "label_specific": head.label_topics[label],
             }
-            r = [
-                pooled(sum(m[k] * w[k] for k in range(8)), states)
-                for name, w in weights.items()
-                if name != off
-            ]
+            r = [pooled(sum(m[k] * w[k] for k in range(8)), states) for name, w in weights.items() if name != off]
             logits[-1].append(head.read_out.weight[label] @ torch.cat(r) + head.read_out.bias[label])
     close(network(batch).logits, logits)
 
@@ -202,10 +194,7 @@ def test_topic_inference_agrees_with_scikit_learn():
 
     random = np.random.default_rng(0)
     counts = np.array(
-        [
-            random.multinomial(200, p)
-            for p in random.dirichlet([0.3] * 3, 60) @ random.dirichlet([0.1] * 40, 3)
-        ]
+        [random.multinomial(200, p) for p in random.dirichlet([0.3] * 3, 60) @ random.dirichlet([0.1] * 40, 3)]
     )
     lda = LatentDirichletAllocation(3, random_state=0).fit(counts)
     topics = torch.tensor(lda.components_ / lda.components_.sum(axis=1, keepdims=True)).float().T
@@ -220,10 +209,7 @@ def test_shifamind_equations_1_to_7(bench):
     for states in each_note(network, batch):
         keys, values, z = states @ w_k.T + b_k, states @ w_v.T + b_v, []
         for query in n.queries @ w_q.T + b_q:
-            heads = [
-                pooled(keys[:, h] @ query[h] / math.sqrt(16), values[:, h])
-                for h in (slice(16), slice(16, 32))
-            ]
+            heads = [pooled(keys[:, h] @ query[h] / math.sqrt(16), values[:, h]) for h in (slice(16), slice(16, 32))]
             z.append(n.grounding.out_proj(torch.cat(heads)))
         p_t, p_c = states[0], sum(z) / len(z)
         g = torch.sigmoid(n.gate_out(torch.relu(n.gate_in(torch.cat([p_t, p_c])))))
@@ -276,8 +262,7 @@ def test_gki_head_and_its_four_losses(bench):
     close(head.read_out.weight, head.queries)
     logits = [
         [
-            w @ normalised(pooled(states @ head.keys @ q, states @ head.values + head.value_bias), head.norm)
-            + b
+            w @ normalised(pooled(states @ head.keys @ q, states @ head.values + head.value_bias), head.norm) + b
             for q, w, b in zip(head.queries, head.read_out.weight, head.read_out.bias, strict=True)
         ]
         for states in each_note(shaken(network), batch)
@@ -286,9 +271,7 @@ def test_gki_head_and_its_four_losses(bench):
 
     n1, g1, n2, g2 = (Output(torch.randn(4, 6), inner={"vectors": torch.randn(4, 6, 5)}) for _ in range(4))
     y = batch.targets
-    raw, guide = (
-        np.mean([mean_over_cells(cross_entropy, o.logits, y) for o in pair]) for pair in ((n1, n2), (g1, g2))
-    )
+    raw, guide = (np.mean([mean_over_cells(cross_entropy, o.logits, y) for o in pair]) for pair in ((n1, n2), (g1, g2)))
     cosines = [
         F.cosine_similarity(n.inner["vectors"][i, j], g.inner["vectors"][i, j], dim=0)
         for n, g in ((n1, g1), (n2, g2))
@@ -338,9 +321,7 @@ def test_closed_form_gradients_agree_with_autograd(name, changes, bench):
     for note, (p_t, p_c) in enumerate(zip(inner["summary"], inner["head_input"], strict=True)):
         if name == "vanilla-cbm":
             of_head = torch.func.jacrev(network.diagnosis_head)(p_c)
-            of_summary = torch.func.jacrev(
-                lambda p: network.diagnosis_head(network.concept_head(p).sigmoid())
-            )(p_t)
+            of_summary = torch.func.jacrev(lambda p: network.diagnosis_head(network.concept_head(p).sigmoid()))(p_t)
         else:
             of_summary, of_head = torch.func.jacrev(network.diagnose, argnums=(0, 1))(p_t, p_c)
             of_summary = torch.func.jacrev(lambda p: network.diagnose(p, p))(p_t) if changes else of_summary

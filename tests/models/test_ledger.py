@@ -106,9 +106,7 @@ def test_a_specific_diagnosis_displaces_a_general_one(tmp_path):
         tmp_path,
         {"kind": "table", "paths": [write_rows(tmp_path / "t.csv", [("id", "text", "codes"), *rows])]},
     )
-    account = (
-        recipe("ledger").fit(TrainingData(corpus), Session()).account("Visit. Seen for gestational diabetes.")
-    )
+    account = recipe("ledger").fit(TrainingData(corpus), Session()).account("Visit. Seen for gestational diabetes.")
     assert account.contributions("GENERAL")["gestational diabetes"] < 0
     assert account.probability("GENERAL") < 0.2 < 0.8 < account.probability("SPECIFIC")
 

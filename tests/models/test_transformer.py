@@ -60,9 +60,7 @@ def test_chunks_are_encoded_apart(markers, bench):
         else:
             chunks = [[cls, *ids, sep][start : start + 48] for start in range(0, len(ids) + 2, 48)]
         states = list(map(reference, chunks))
-        torch.testing.assert_close(
-            encoded.states[row][encoded.mask[row]], torch.cat(states), atol=1e-4, rtol=1e-4
-        )
+        torch.testing.assert_close(encoded.states[row][encoded.mask[row]], torch.cat(states), atol=1e-4, rtol=1e-4)
         torch.testing.assert_close(
             encoded.summary[row], torch.stack([s[0] for s in states]).mean(0), atol=1e-4, rtol=1e-4
         )
@@ -85,9 +83,7 @@ def test_an_encoder_from_a_folder_is_read_in_chunks_and_then_not_needed(name, be
         "training": {"epochs": 1, "lr": 1e-9, "batch_size": 64},
     }
     model = bench.fit(name, changes)
-    torch.testing.assert_close(
-        model.network.encoder.embedding_module().weight, original.get_input_embeddings().weight
-    )
+    torch.testing.assert_close(model.network.encoder.embedding_module().weight, original.get_input_embeddings().weight)
     assert model.network.encoder.chunk == 64 and model.characters_read("gout " * 500) == 2500
     assert 3 not in model.reader.ids(["gout [SEP] fever"])[0]
     bench.save(name, model, tmp_path / "model", changes)

@@ -10,10 +10,7 @@ HOSTILE = "=<script>alert(1)</script> $x_1$ 50% \\input{a}"
 
 def test_users_text_stays_text_and_the_page_needs_no_other_file(tmp_path, monkeypatch):
     InProcess(monkeypatch)
-    rows = [
-        (n, f"<img src=x> {'gout' if n % 2 else 'fever'} case{n}", HOSTILE if n % 2 else "B")
-        for n in range(100)
-    ]
+    rows = [(n, f"<img src=x> {'gout' if n % 2 else 'fever'} case{n}", HOSTILE if n % 2 else "B") for n in range(100)]
     notes = write_rows(tmp_path / "notes.csv", [("id", "text", "codes"), *rows])
     settings = {"source.sensitivity": "open", "sweep.run": ["tfidf", "ledger"], "models.ledger.steps": 20}
     run_stages(write_workspace(tmp_path, "table", [notes], settings), last="report")

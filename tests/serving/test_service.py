@@ -62,20 +62,14 @@ def test_refusals_never_repeat_the_note(request_, status, client):
 def test_a_crash_reaches_neither_the_log_nor_the_caller(client, coder, monkeypatch, caplog):
     monkeypatch.setattr(coder, "predict", lambda notes, *_: int(notes[0].text))
     response = client.post("/predict", json=NOTE)
-    assert (
-        response.status_code == 500
-        and "ValueError" in caplog.text
-        and "SECRET" not in response.text + caplog.text
-    )
+    assert response.status_code == 500 and "ValueError" in caplog.text and "SECRET" not in response.text + caplog.text
 
 
 def test_a_full_queue_refuses_at_once_and_health_still_answers(client, coder, monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(coder, "predict", lambda *_: release.wait(60) and [])
     with ThreadPoolExecutor(MAX_QUEUE + 1) as pool:
-        answers = as_completed(
-            [pool.submit(client.post, "/predict", json=NOTE) for _ in range(MAX_QUEUE + 1)]
-        )
+        answers = as_completed([pool.submit(client.post, "/predict", json=NOTE) for _ in range(MAX_QUEUE + 1)])
         first, health = next(answers).result().status_code, client.get("/health").status_code
         release.set()
         assert (first, health) == (429, 200) and {answer.result().status_code for answer in answers} == {200}
@@ -99,9 +93,7 @@ def test_uploads_go_through_the_one_reader(client):
         return client.post("/review/upload", params={"name": name}, content=data)
 
     table = 'Title\r\nID;Text;Patient ID\r\n007;"fièvre\r\n";p1\r\n'.encode("cp1252")
-    assert upload("t.csv.gz", gzip.compress(table)).json() == [
-        {"id": "007", "text": "fièvre\r\n", "patient_id": "p1"}
-    ]
+    assert upload("t.csv.gz", gzip.compress(table)).json() == [{"id": "007", "text": "fièvre\r\n", "patient_id": "p1"}]
     assert upload("a.txt", "gout".encode("utf-16")).json()[0]["text"] == "gout"
     assert upload("big.csv.gz", gzip.compress(bytes(65 * 2**20))).status_code == 413
     assert upload("t.xlsx", b"SECRET").status_code == 422

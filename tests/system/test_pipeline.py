@@ -69,10 +69,7 @@ def first_run(tmp_path_factory):
         SETTINGS,
     )
     command = ["dvc", "repro"]
-    if (
-        all(map(shutil.which, ("unshare", "ip", "strace")))
-        and not subprocess.run(["unshare", "-n", "true"]).returncode
-    ):
+    if all(map(shutil.which, ("unshare", "ip", "strace"))) and not subprocess.run(["unshare", "-n", "true"]).returncode:
         trace = f"strace -f --seccomp-bpf -qq -e trace=connect,sendto,sendmmsg,bind -e signal=none -s 0 -o {top}/trace"
         command = ["unshare", "-n", "sh", "-c", f"ip link set lo up && {trace} dvc repro"]
     return folder, run(folder, *command, TMPDIR=str(folder.parent), ICDLAB_TEST=str(top)), top
@@ -97,10 +94,7 @@ def test_it_ends_with_a_leaderboard_and_what_to_try(first_run):
     assert "Traceback" not in output and not marked_processes("ICDLAB_TEST", str(top))
     search = json.loads((workspace / "results/trials/caml/search.json").read_text())
     trained = json.loads((workspace / "results/trials/caml/seed-0/trial.json").read_text())
-    assert (
-        len(search["trials"]) == 4
-        and trained["settings"]["training"]["lr"] == search["winner"]["training.lr"]
-    )
+    assert len(search["trials"]) == 4 and trained["settings"]["training"]["lr"] == search["winner"]["training.lr"]
     assert search["winner"] == max(search["trials"], key=lambda trial: trial["score"])["settings"]
 
 
@@ -121,8 +115,7 @@ def test_no_address_but_loopback_is_tried_or_listened_on(first_run):
 def test_a_second_run_does_nothing_and_dvc_shows_metrics_and_plots(workspace):
     lock = (workspace / "dvc.lock").read_text()
     assert (
-        stages_run(run(workspace, "dvc", "repro")) == ["fingerprint"]
-        and (workspace / "dvc.lock").read_text() == lock
+        stages_run(run(workspace, "dvc", "repro")) == ["fingerprint"] and (workspace / "dvc.lock").read_text() == lock
     )
     assert "ledger.micro_f1_tuned" in run(workspace, "dvc", "metrics", "show", "--md")
     run(workspace, "dvc", "plots", "show")
@@ -137,9 +130,7 @@ def test_an_experiment_in_a_temporary_copy_trains_only_its_new_trials(workspace)
     run(workspace, "git", "commit", "-m", "First run", **identity)
     changes = ["-S", "sweep.seeds=2", "-S", "sweep.run=[tfidf,caml]"]
     output = run(workspace, "dvc", "exp", "run", "--temp", "--name", "more-seeds", *changes, **identity)
-    assert (
-        "Training 1 of 3 trials" in output and "caml seed 1" in output and "extract" not in stages_run(output)
-    )
+    assert "Training 1 of 3 trials" in output and "caml seed 1" in output and "extract" not in stages_run(output)
     assert query(workspace, "select count(*) from runs where name like 'more-seeds%'") == [(1,)]
     assert query(workspace, "select count(*) from tags where key = 'mlflow.source.git.commit'") > [(0,)]
 
@@ -148,9 +139,9 @@ def test_the_run_that_mlflow_opens_becomes_the_parent(workspace):
     output = run(workspace, "mlflow", "run", ".", "--env-manager", "local")
     [parent] = set(re.findall(r"\b[0-9a-f]{32}\b", output))
     assert stages_run(output) == ["fingerprint", "register"]
-    assert query(
-        workspace, f"select count(*) from tags where key = 'mlflow.parentRunId' and value = '{parent}'"
-    ) == [(6,)]
+    assert query(workspace, f"select count(*) from tags where key = 'mlflow.parentRunId' and value = '{parent}'") == [
+        (6,)
+    ]
     assert not query(workspace, "select * from runs where status = 'RUNNING'")
 
 
@@ -159,7 +150,8 @@ def test_the_champion_through_the_command_line_and_through_mlflow(workspace):
     (workspace.parent / "new.txt").write_text(text)
     codes = json.loads(run(workspace, "icdlab", "predict", workspace.parent / "new.txt"))["codes"]
     assert codes[0]["code"] == "I10"
-    script = f"import json, mlflow; print(json.dumps(mlflow.pyfunc.load_model({uri!r}).predict({{'text': [{text!r}]}})['codes'][0]))"
+    script = f"import json, mlflow; model = mlflow.pyfunc.load_model({uri!r}); "
+    script += f"print(json.dumps(model.predict({{'text': [{text!r}]}})['codes'][0]))"
     assert json.loads(run(workspace, sys.executable, "-c", script).splitlines()[-1]) == codes
     with (
         (workspace / "serve.log").open("w") as log,
@@ -168,9 +160,7 @@ def test_the_champion_through_the_command_line_and_through_mlflow(workspace):
             _,
         ),
     ):
-        answer = httpx.post(
-            f"{address}/invocations", json={"dataframe_records": [{"text": text}]}, timeout=60
-        )
+        answer = httpx.post(f"{address}/invocations", json={"dataframe_records": [{"text": text}]}, timeout=60)
         refusal = httpx.post(f"{address}/invocations", json={"dataframe_records": [{"note": text}]})
     assert answer.json()["predictions"][0]["codes"] == codes
     assert refusal.status_code == 400 and MARKER not in refusal.text
@@ -195,9 +185,7 @@ def test_a_failed_expectation_stops_the_pipeline(workspace):
 
 def test_one_patients_word_is_nowhere_but_in_the_notes(first_run):
     workspace, output, _ = first_run
-    files = [
-        path for path in workspace.rglob("*") if path.is_file() and not HOLDS_NOTES.search(path.as_posix())
-    ]
+    files = [path for path in workspace.rglob("*") if path.is_file() and not HOLDS_NOTES.search(path.as_posix())]
     assert len(files) > 200 and MARKER not in output
     assert not [path for path in files if MARKER.encode() in path.read_bytes()]
     tracked = run(workspace, "git", "ls-files", "--cached", "--others", "--exclude-standard").split()
@@ -220,17 +208,13 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_result(tmp_path)
         "models.caml.training.epochs": 60,
         "resources.checkpoint_seconds": 0.2,
     }
-    workspace = init(
-        tmp_path / "w", write_table(tmp_path / "notes.csv"), "caml", slow | {"resources.cpus": 1}
-    )
+    workspace = init(tmp_path / "w", write_table(tmp_path / "notes.csv"), "caml", slow | {"resources.cpus": 1})
     checkpoints = workspace / ".icdlab/store/running"
     for kill in (lambda pid: os.kill(pid, signal.SIGKILL), lambda pid: os.killpg(pid, signal.SIGINT)):
         known = {path.stat().st_mtime_ns for path in checkpoints.glob("*/checkpoint.pt")}
         with started(workspace, "dvc", "repro", "train", ICDLAB_TEST=str(tmp_path)) as process:
             wait_for(
-                lambda known=known: (
-                    {path.stat().st_mtime_ns for path in checkpoints.glob("*/checkpoint.pt")} - known
-                )
+                lambda known=known: {path.stat().st_mtime_ns for path in checkpoints.glob("*/checkpoint.pt")} - known
             )
             kill(process.pid)
             wait_for(lambda: not marked_processes("ICDLAB_TEST", str(tmp_path)), 30)
@@ -250,9 +234,7 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_result(tmp_path)
 
 
 def test_the_wheel_holds_every_file_of_the_package(tmp_path):
-    run(
-        REPOSITORY, sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, "."
-    )
+    run(REPOSITORY, sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ".")
     source = REPOSITORY / "src"
     files = {
         path.relative_to(source).as_posix()

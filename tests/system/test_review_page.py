@@ -10,7 +10,8 @@ from icdlab import Coder
 pytestmark = pytest.mark.system
 NOTE = (
     "👩‍⚕️🙂 <b>Seen</b> today <img src=x onerror=\"document.title='run'\"> &amp; </div>\r\n\r\n"
-    "𝒜 Known hypertension 🙂 and GERD.\r\nDenies hyperlipidemia.\r\nMother had diabetes.\r\n"
+    "𝒜 Known hypertension 🙂 and GERD, on omeprazole for acid reflux.\r\n"
+    "Denies hyperlipidemia.\r\nMother had diabetes.\r\n"
 )
 
 
@@ -52,9 +53,7 @@ def test_highlights_land_on_the_right_characters(page, ledger):
     for code, words in (("I10", "hypertension"), ("K21.9", "GERD")):
         row(page, code).locator(".title").click()
         assert words in page.locator("#note .evidence").all_text_contents()
-    marks = page.locator("#note mark").evaluate_all(
-        "all => all.map(m => [Number(m.dataset.start), m.textContent])"
-    )
+    marks = page.locator("#note mark").evaluate_all("all => all.map(m => [Number(m.dataset.start), m.textContent])")
     assert all(NOTE[start:].startswith(text) for start, text in marks)
     assert page.locator("#note .negated").all_text_contents() == ["hyperlipidemia"]
     assert "diabetes" in page.locator("#note .family").all_text_contents()
@@ -72,9 +71,7 @@ def test_editing_the_account_moves_the_codes_as_python_does_without_asking_the_s
     assert percent(page, "I10") == pytest.approx(100 * account.probability("I10"), abs=1)
     row(page, "I10").locator(".title").click()
     page.get_by_role("checkbox", name="hypertension", exact=True).uncheck()
-    assert percent(page, "I10") == pytest.approx(
-        100 * account.edit(off=["hypertension"]).probability("I10"), abs=1
-    )
+    assert percent(page, "I10") == pytest.approx(100 * account.edit(off=["hypertension"]).probability("I10"), abs=1)
     expect(row(page, "I10")).to_have_class(re.compile("below"))
     row(page, "E78.5").locator(".title").click()
     page.get_by_label("Assertion of hyperlipidemia", exact=True).select_option("affirmed")
@@ -102,9 +99,7 @@ def test_decisions_made_from_the_keyboard_train_the_next_model(page, ledger, tmp
     earlier = write_rows(
         tmp_path / "earlier.csv", [("id", "text", "codes"), *((n, "Gout.", "M10.9") for n in range(9))]
     )
-    corpus = make_cohort(
-        tmp_path, {"kind": "table", "system": "icd10", "paths": [tmp_path / "decisions.csv", earlier]}
-    )
+    corpus = make_cohort(tmp_path, {"kind": "table", "system": "icd10", "paths": [tmp_path / "decisions.csv", earlier]})
     assert (corpus.ids[0], next(corpus.texts()), corpus.codes[0], len(corpus.ids)) == (
         "007",
         NOTE,
@@ -123,9 +118,7 @@ def test_a_pasted_note_with_shifamind(page, shifamind):
     for code in shifamind[1].predict(pasted, top=2)[0].codes:
         row(page, code.code).locator(".title").click()
         spans = sorted(code.evidence, key=lambda span: span.start)
-        assert "".join(page.locator("#note .evidence").all_text_contents()) == "".join(
-            span.text for span in spans
-        )
+        assert "".join(page.locator("#note .evidence").all_text_contents()) == "".join(span.text for span in spans)
 
 
 def test_a_bad_upload_is_explained(page, ledger):

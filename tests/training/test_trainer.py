@@ -17,9 +17,7 @@ class Killed(Exception):
     pass
 
 
-@pytest.mark.parametrize(
-    ("name", "steps"), [("caml", 3), ("caml", 6), ("multirescnn+ksi", 15), ("gki-icd", 8)]
-)
+@pytest.mark.parametrize(("name", "steps"), [("caml", 3), ("caml", 6), ("multirescnn+ksi", 15), ("gki-icd", 8)])
 def test_a_resumed_run_equals_an_unbroken_one(name, steps, bench, tmp_path, monkeypatch):
     unbroken, step, taken = bench.fit(name, BRIEF), Trainer.step, []
     session = Session(checkpoint=tmp_path / "checkpoint.pt", checkpoint_seconds=0)
@@ -76,9 +74,7 @@ def test_a_linear_schedule_warms_up_and_runs_down(bench, monkeypatch):
         return losses
 
     monkeypatch.setattr(Trainer, "step", recording)
-    bench.fit(
-        "caml", {"training": {"epochs": 6, "batch_size": 9999, "warmup": 2, "lr": 0.01, "head_lr": 0.1}}
-    )
+    bench.fit("caml", {"training": {"epochs": 6, "batch_size": 9999, "warmup": 2, "lr": 0.01, "head_lr": 0.1}})
     np.testing.assert_allclose(rates, np.outer([0.5, 1, 1, 0.75, 0.5, 0.25], [0.01, 0.1]))
 
 

@@ -33,9 +33,7 @@ def test_the_published_settings():
     assert len(paper) == 9 and paper["shifamind-no-alignment"] == paper["shifamind"] | {"alignment_weight": 0}
     assert paper["shifamind"]["encoder"]["name"] == "thomas-sounack/BioClinical-ModernBERT-base"
     training = {"lr": 2e-5, "weight_decay": 0.01, "clip": 1, "batch_size": 8, "epochs": 5, "warmup": 0.1}
-    assert (
-        training.items() <= paper["shifamind"]["training"].items() == paper["vanilla-cbm"]["training"].items()
-    )
+    assert training.items() <= paper["shifamind"]["training"].items() == paper["vanilla-cbm"]["training"].items()
     assert [paper[name]["max_tokens"] for name in ("shifamind", "plm-icd", "kept", "gki-icd")] == [
         6144,
         3072,
@@ -72,8 +70,7 @@ def physionet(tmp_path_factory):
     root = tmp_path_factory.mktemp("physionet")
     write_demo(root / "iv", 130)
     notes, codes = (
-        pd.read_csv(root / "iv" / name, dtype=str)
-        for name in ("note/discharge.csv.gz", "hosp/diagnoses_icd.csv.gz")
+        pd.read_csv(root / "iv" / name, dtype=str) for name in ("note/discharge.csv.gz", "hosp/diagnoses_icd.csv.gz")
     )
     codes[::9].assign(icd_code="0DTJ4ZZ").to_csv(root / "iv/hosp/procedures_icd.csv", index=False)
     numbers = {code: str(4000 + 10 * place) for place, code in enumerate(CONDITIONS)}
@@ -103,9 +100,7 @@ def toy(variant):
         "topic_iterations": 2,
     }
     changes |= {
-        key: size
-        for key, size in (sizes | {"steps": 20, "description_tokens": 1}).items()
-        if key in variant.settings
+        key: size for key, size in (sizes | {"steps": 20, "description_tokens": 1}).items() if key in variant.settings
     }
     if "words" in variant.settings:
         changes |= {"words.size": 8, "words.epochs": 1}
@@ -120,9 +115,7 @@ def toy(variant):
     return {f"models.{variant.name}.{key}": value for key, value in changes.items()}
 
 
-@pytest.mark.parametrize(
-    "preset", ["shifamind-paper", "mcda-paper", "mimic-iv", "mimic-iv-full", "mimic-iii"]
-)
+@pytest.mark.parametrize("preset", ["shifamind-paper", "mcda-paper", "mimic-iv", "mimic-iv-full", "mimic-iii"])
 def test_each_mimic_preset_runs_at_toy_size(preset, physionet, tmp_path, monkeypatch):
     params, runner = preset_params(preset, {}), InProcess(monkeypatch)
     settings = {key: value for variant in params.variants() for key, value in toy(variant).items()}
@@ -137,9 +130,7 @@ def test_each_mimic_preset_runs_at_toy_size(preset, physionet, tmp_path, monkeyp
     is_paper = preset.endswith("-paper")
     run_stages(workspace, last="report" if is_paper else "evaluate")
     evaluation = json.loads((tmp_path / "results/evaluation.json").read_text())
-    assert list(evaluation["models"]) == list(params.sweep.run) and len(runner.trained) == len(
-        params.sweep.run
-    )
+    assert list(evaluation["models"]) == list(params.sweep.run) and len(runner.trained) == len(params.sweep.run)
     if is_paper:
         page = (tmp_path / "results/report/index.html").read_text()
         assert "Beside the published figures" in page and "published size of train" in page

@@ -20,15 +20,11 @@ AROUND = 36  # characters shown on each side of a span
 
 def predict(path: Path, ref: str | None, top: int | None, out: Path | None, evidence: bool) -> None:
     notes = read_notes(path)
-    first = [
-        note for _, note in zip(range(1), notes, strict=False)
-    ]  # a bad file fails before the model loads
+    first = [note for _, note in zip(range(1), notes, strict=False)]  # a bad file fails before the model loads
     with destination(out, path, (".jsonl", ".csv")) as file:
         coder, (to_code, to_show) = Coder.load(ref), tee(chain(first, notes))
         for_people = out is None and sys.stdout.isatty()
-        results = zip(
-            to_show, counted(coder.stream(to_code, top, evidence), shown=not for_people), strict=True
-        )
+        results = zip(to_show, counted(coder.stream(to_code, top, evidence), shown=not for_people), strict=True)
         if for_people:
             for note, result in results:
                 _show(note, result, evidence)
@@ -67,8 +63,7 @@ def _show(note: Note, result: Result, evidence: bool) -> None:
         say("No code is assigned. --top 5 shows the nearest.")
     for code in result.codes:
         say(
-            f"{code.probability:5.2f}  {code.code:<8} {code.title}"
-            + ("" if code.assigned else "  (not assigned)"),
+            f"{code.probability:5.2f}  {code.code:<8} {code.title}" + ("" if code.assigned else "  (not assigned)"),
             "bold" if code.assigned else "dim",
         )
         for span in code.evidence[:2]:
@@ -79,9 +74,7 @@ def _show(note: Note, result: Result, evidence: bool) -> None:
             )
             before, inside, after = (printable(part).replace("\n", " ") for part in parts)
             console.print(
-                Text.assemble(
-                    " " * 7, (f"…{before}", "dim"), (inside, "black on yellow"), (f"{after}…", "dim")
-                )
+                Text.assemble(" " * 7, (f"…{before}", "dim"), (inside, "black on yellow"), (f"{after}…", "dim"))
             )
         if evidence and not code.evidence:
             say(" " * 7 + "no supporting text found", "dim italic")

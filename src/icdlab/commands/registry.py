@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from urllib.parse import quote, urlencode
 
 from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError
@@ -21,9 +22,17 @@ from icdlab.workspace.references import model_folder, tracker_of
 
 
 def ui(port: int) -> None:
-    tracker = tracker_of(Workspace.around(Path()))
+    workspace = Workspace.around(Path())
+    tracker, metric = tracker_of(workspace), workspace.section("evaluation", EvaluationSettings).metric
+    shown = dict.fromkeys((f"val_{metric}", f"test_{metric}", "test_micro_f1_tuned", "test_map", "seconds"))
+    view = {
+        "searchFilter": "tags.`icdlab.trial` != ''",
+        "orderByKey": f"metrics.`val_{metric}`",
+        "selectedColumns": ",".join([*(f"metrics.`{name}`" for name in shown), "tags.`sensitivity`"]),
+    }
     with tracker.open() as client:
-        say(f"MLflow's UI: http://127.0.0.1:{port}/#/experiments/{tracker.experiment(client)}/runs")
+        address = f"http://127.0.0.1:{port}/#/experiments/{tracker.experiment(client)}/runs"
+    say(f"Sweeps: {address}\nTrials, best on validation first: {address}?{urlencode(view, quote_via=quote)}")
     command = [
         sys.executable,
         "-m",
@@ -43,7 +52,11 @@ def ui(port: int) -> None:
         "--workers",
         "1",
     ]
-    os.execve(sys.executable, command, os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"})
+    os.execve(
+        sys.executable,
+        command,
+        os.environ | dict.fromkeys(("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "MLFLOW_ENABLE_AI_GATEWAY"), "false"),
+    )
 
 
 def promote(ref: str, reason: str | None, force: bool) -> None:
@@ -56,18 +69,12 @@ def promote(ref: str, reason: str | None, force: bool) -> None:
         comparison, finding = None, "already the champion"
         if version.version != registry.resolve(CHAMPION).version:
             comparison = champion.challenge(version, Corpus(workspace / at.COHORT), store, settings)
-            finding = (
-                "no comparison is possible: the two were not validated on this workspace's current cohort"
-            )
+            finding = "no comparison is possible: the two were not validated on this workspace's current cohort"
             if comparison:
                 difference = with_interval(comparison["difference"], signed=True)
-                finding = (
-                    f"{comparison['verdict']} on validation, {metric_name(settings.metric)} {difference}"
-                )
+                finding = f"{comparison['verdict']} on validation, {metric_name(settings.metric)} {difference}"
             if not force and (comparison is None or comparison["verdict"] == "worse"):
-                raise IcdlabError(
-                    f"{label(version)} against the champion: {finding}. --force promotes it anyway"
-                )
+                raise IcdlabError(f"{label(version)} against the champion: {finding}. --force promotes it anyway")
         champion.promote(version, f"{reason} ({finding})" if reason else finding, comparison)
     say(f"The champion is {label(version)}: {finding}. No sweep will displace it.")
 

@@ -26,9 +26,8 @@ def score(
     title = f"{result['notes']:,} notes, {result['codes']:,} codes, threshold {threshold:g}, 95% intervals"
     show_table(title, ["", *systems], rows)
     for pair in result["comparisons"]:
-        say(
-            f"{metric_name(metric, threshold=False)} {with_interval(pair['difference'], signed=True)}: {pair['sentence']}"
-        )
+        difference = with_interval(pair["difference"], signed=True)
+        say(f"{metric_name(metric, threshold=False)} {difference}: {pair['sentence']}")
     for notice in result["notices"]:
         say(notice, "yellow")
 
@@ -37,13 +36,7 @@ def score_codiesp(gold: Path, predictions: Sequence[str], as_json: bool) -> None
     systems = {argument: score_files(gold, Path(argument)) for argument in predictions}
     if as_json:
         print(
-            json.dumps(
-                {
-                    "systems": {
-                        name: {k: {"value": v} for k, v in own.items()} for name, own in systems.items()
-                    }
-                }
-            )
+            json.dumps({"systems": {name: {k: {"value": v} for k, v in own.items()} for name, own in systems.items()}})
         )
         return
     for name, own in systems.items():

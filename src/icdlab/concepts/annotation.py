@@ -53,9 +53,7 @@ def annotate(corpus: Corpus, settings: ConceptSettings, out: Path) -> None:
     notes = enumerate(corpus.texts())
     with pq.ParquetWriter(out / "mentions.parquet", MENTIONS) as writer:
         while batch := [(row, finder.find(text)) for row, text in islice(notes, 2000)]:
-            affirmed += [
-                sorted({m.concept for m in found if m.assertion == "affirmed"}) for _, found in batch
-            ]
+            affirmed += [sorted({m.concept for m in found if m.assertion == "affirmed"}) for _, found in batch]
             named += sum(len({m.concept for m in found}) for _, found in batch)
             if rows := [(row, *mention) for row, found in batch for mention in found]:
                 writer.write_table(pa.table(list(zip(*rows, strict=True)), schema=MENTIONS))

@@ -52,9 +52,7 @@ def rules(name: RuleSet) -> Rules:
     answer = rf"(?:[ /]+[^\W\d]+){{0,3}}?[^\S\n]*(?:[:=?]|[^\S\n]-)[^\S\n]*({'|'.join(answers)})[^\S\n]*(?:[.,;\n]|\Z)"
     headers = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in sections.items())
     relatives = frozenset(cue for cue in content["family"] if not re.fullmatch(headers, cue))
-    return Rules(
-        Matcher(roles), list(roles.values()), 24, 4, re.compile(answer), re.compile(headers), relatives
-    )
+    return Rules(Matcher(roles), list(roles.values()), 24, 4, re.compile(answer), re.compile(headers), relatives)
 
 
 class Context:
@@ -103,9 +101,7 @@ class Context:
         for index in range(bisect_left(self._starts, start) - 1, -1, -1):
             cue_start, cue_end, role = self._cues[index]
             if cue_end > start:
-                if self.folded[cue_start:start].split() == [
-                    "no"
-                ]:  # "no change in vision" does negate the change
+                if self.folded[cue_start:start].split() == ["no"]:  # "no change in vision" does negate the change
                     yield Reading("negated", (cue_start, cue_start + 2))
                 continue
             if role == "stop" or not self._reaches(cue_end, start, self.rules.words_before):

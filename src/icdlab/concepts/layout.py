@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from icdlab.concepts.matching import fold
 
 CANDIDATE = re.compile(r"[.!?;](?=\s|$)|(?<=[a-z]{2})\.(?=[A-Z][a-z])|\n")
-ABBREVIATION = re.compile(
-    r"(?:\b(?:drs?|dra|mrs?|ms|vs|st|approx|aprox|e\.g|i\.e|[a-z]\.[a-z]|[cehs]))\Z", re.I
-)
+ABBREVIATION = re.compile(r"(?:\b(?:drs?|dra|mrs?|ms|vs|st|approx|aprox|e\.g|i\.e|[a-z]\.[a-z]|[cehs]))\Z", re.I)
 ITEM = re.compile(r"[^\S\n]*(?:\n|\Z|[-*#•·]|\d{1,2}[.)]\s|[A-Za-zÀ-ÿ][\w /&-]{1,40}:)")
 CAPITAL = re.compile(r"[^\S\n]*[A-ZÀ-Þ]([a-zß-ÿ]?)")
 UNFINISHED = re.compile(

@@ -21,9 +21,7 @@ class Mention(NamedTuple):
         assertion, cue = context.read(start, end)
         if cue is None:
             return cls(concept, start, end, assertion, None, None, None)
-        return cls(
-            concept, start, end, assertion, " ".join(context.text[cue[0] : cue[1]].lower().split()), *cue
-        )
+        return cls(concept, start, end, assertion, " ".join(context.text[cue[0] : cue[1]].lower().split()), *cue)
 
 
 class MentionFinder:

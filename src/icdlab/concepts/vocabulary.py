@@ -22,9 +22,7 @@ def read_vocabulary(path: Path | None = None) -> list[str]:
     for number, line in enumerate(map(str.strip, lines), 1):
         if line and not line.startswith("# "):
             if len(line) > MAX_TERM_CHARACTERS or not any(map(str.isalnum, line)):
-                raise IcdlabError(
-                    f"{path}, line {number}: a term needs a letter or digit, and a line to itself"
-                )
+                raise IcdlabError(f"{path}, line {number}: a term needs a letter or digit, and a line to itself")
             terms.setdefault(" ".join(fold(line).split()), line)
     if not terms:
         raise IcdlabError(f"{path} holds no terms")

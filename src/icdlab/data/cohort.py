@@ -51,9 +51,7 @@ def build_cohort(extract: Path, settings: CohortSettings, articles: Path | None,
     system = source["system"]
     all_codes = pd.read_parquet(extract / "codes.parquet")
     codes = _clean_codes(all_codes, settings.labels, system, articles, funnel)
-    notes = pd.read_parquet(
-        extract / "notes.parquet", columns=["note_id", "admission", "patient", "order", "split"]
-    )
+    notes = pd.read_parquet(extract / "notes.parquet", columns=["note_id", "admission", "patient", "order", "split"])
     funnel.start("notes", "in the source", len(notes) + sum(source["dropped"].values()))
     for reason, count in source["dropped"].items():
         funnel.lose(reason, count)
@@ -111,9 +109,7 @@ def _clean_codes(
             "cohort.labels.procedures is on, but the source has no procedures. PhysioNet keeps them beside "
             "the diagnoses, as hosp/procedures_icd.csv.gz (MIMIC-IV) or PROCEDURES_ICD.csv.gz (MIMIC-III)"
         )
-    codes = codes.assign(
-        code=codes["code"].map({c: settings.at_level(c, system) for c in codes["code"].unique()})
-    )
+    codes = codes.assign(code=codes["code"].map({c: settings.at_level(c, system) for c in codes["code"].unique()}))
     codes = funnel.keep(codes, ~codes.duplicated(["admission", "code"]), "repeated in its admission")
     codes = funnel.keep(codes, ~codes["code"].isin(settings.spelled("exclude", system)), "excluded code")
     if settings.with_article:

@@ -14,9 +14,7 @@ from icdlab.files.atomic import write_json
 
 TEXT = pa.string()
 # `order` sorts the notes of one admission. `split` is null unless the source brings its own.
-NOTES = pa.schema(
-    dict(note_id=TEXT, admission=TEXT, patient=TEXT, order=TEXT, split=TEXT, text=pa.large_string())
-)
+NOTES = pa.schema(dict(note_id=TEXT, admission=TEXT, patient=TEXT, order=TEXT, split=TEXT, text=pa.large_string()))
 CODES = pa.schema(dict(admission=TEXT, code=TEXT, system=TEXT, procedure=pa.bool_()))
 TITLES = pa.schema(dict(code=TEXT, system=TEXT, title=TEXT))
 # A span of gold evidence may come in pieces. Offsets are into the note.

@@ -16,9 +16,7 @@ class LabelSettings(Settings):
     min_count: int = Field(1, ge=1)
     codes: tuple[str, ...] = ()  # a given list, in place of `top` and `min_count`
     exclude: tuple[str, ...] = ()
-    level: Literal["full", "category", "three-characters"] = (
-        "full"  # the last cuts ICD-9 E codes, as KSI does
-    )
+    level: Literal["full", "category", "three-characters"] = "full"  # the last cuts ICD-9 E codes, as KSI does
     procedures: bool = False
     with_article: bool = False
     # Where codes are counted. Published recipes count beyond the training notes.

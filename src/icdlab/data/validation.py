@@ -69,9 +69,7 @@ def _split_checks(corpus: Corpus, settings: ValidationSettings) -> Iterator[Chec
     for split, share in (corpus.facts["split_shares"] or {}).items():
         slack = settings.split_tolerance + 3 * (share / len(set(corpus.patients))) ** 0.5
         cause = "A few patients hold many of the notes; is the patient id right?"
-        yield Check(
-            f"share of notes in {split}", {split: sizes[split] / total}, share - slack, share + slack, cause
-        )
+        yield Check(f"share of notes in {split}", {split: sizes[split] / total}, share - slack, share + slack, cause)
     splits_per_patient = pd.Series(corpus.splits).groupby(corpus.patients).nunique()
     yield Check(
         "patients in more than one split",
@@ -91,9 +89,7 @@ def _label_checks(corpus: Corpus, settings: ValidationSettings) -> Iterator[Chec
     counts = {split: corpus.targets[corpus.rows(split)].sum(axis=0) for split in SPLITS}
     rate = counts["train"] / sizes["train"]
     cause = "A label that never occurs in train cannot be learned; check cohort.labels."
-    yield Check(
-        "training notes per label", by_label(counts["train"]), settings.min_train_positives, None, cause
-    )
+    yield Check("training notes per label", by_label(counts["train"]), settings.min_train_positives, None, cause)
     cause = "A code on nearly every note is probably a placeholder; add it to cohort.labels.exclude."
     yield Check("prevalence per label", by_label(rate), None, settings.max_prevalence, cause)
     for split in ("val", "test"):
@@ -102,9 +98,7 @@ def _label_checks(corpus: Corpus, settings: ValidationSettings) -> Iterator[Chec
         chance = norm.isf(FALSE_ALARMS / (2 * len(rate))) * error
         drift = np.maximum(0, np.abs(counts[split] / sizes[split] - rate) - chance)
         cause = "The splits come from different populations, periods or coding rules."
-        yield Check(
-            f"prevalence drift to {split}, beyond chance", by_label(drift), None, settings.max_drift, cause
-        )
+        yield Check(f"prevalence drift to {split}, beyond chance", by_label(drift), None, settings.max_drift, cause)
 
 
 def _note_checks(corpus: Corpus, concepts: csr_array, settings: ValidationSettings) -> Iterator[Check]:
@@ -146,18 +140,12 @@ def _expect(checks: list[Check]) -> list[bool]:
     suite = gx.ExpectationSuite("cohort")
     for check in checks:
         # Expectations on values skip nulls and pass on nothing, so each column must also hold some.
+        suite.add_expectation(gx.expectations.ExpectColumnUniqueValueCountToBeBetween(column=check.name, min_value=1))
         suite.add_expectation(
-            gx.expectations.ExpectColumnUniqueValueCountToBeBetween(column=check.name, min_value=1)
-        )
-        suite.add_expectation(
-            gx.expectations.ExpectColumnValuesToBeBetween(
-                column=check.name, min_value=check.low, max_value=check.high
-            )
+            gx.expectations.ExpectColumnValuesToBeBetween(column=check.name, min_value=check.low, max_value=check.high)
         )
     results = batch.validate(suite, result_format="BOOLEAN_ONLY").results
-    failed = {
-        r.expectation_config.kwargs["column"] for r in results if not r.success and r.expectation_config
-    }
+    failed = {r.expectation_config.kwargs["column"] for r in results if not r.success and r.expectation_config}
     return [check.name not in failed for check in checks]
 
 
@@ -171,9 +159,7 @@ def _result(check: Check, passed: bool) -> dict[str, Any]:
 
     worst = max(check.observed, key=excess)
     bounds = [
-        f"{word} {bound:.6g}"
-        for word, bound in (("at least", check.low), ("at most", check.high))
-        if bound is not None
+        f"{word} {bound:.6g}" for word, bound in (("at least", check.low), ("at most", check.high)) if bound is not None
     ]
     return {
         "expectation": check.name,

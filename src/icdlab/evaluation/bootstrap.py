@@ -57,6 +57,4 @@ def paired_test(differences: np.ndarray) -> tuple[Interval, float]:
         return Interval(float(differences[0]), np.nan, np.nan), 1.0
     rarer = min((replicates <= 0).sum(), (replicates >= 0).sum())
     low, high = np.percentile(replicates, TAILS)
-    return Interval(float(differences[0]), low, high), min(
-        1.0, float(2 * (rarer + 1) / (len(replicates) + 1))
-    )
+    return Interval(float(differences[0]), low, high), min(1.0, float(2 * (rarer + 1) / (len(replicates) + 1)))

@@ -22,14 +22,11 @@ def span_is_right(predicted: tuple[int, int], gold: tuple[int, int]) -> bool:
 def score_files(gold: Path, predictions: Path) -> dict[str, float]:
     """Two fields a line are ranked codes; five in the gold and four in the predictions are evidence."""
     expected, offered = (
-        [line.strip().split("\t") for line in read_text(p).split("\n") if line.strip()]
-        for p in (gold, predictions)
+        [line.strip().split("\t") for line in read_text(p).split("\n") if line.strip()] for p in (gold, predictions)
     )
     shapes = [set(map(len, rows)) for rows in (expected, offered)]
     if shapes == [{2}, {2}]:
-        return _score_codes(
-            expected, [(case, code.lower()) for case, code in offered if _valid(code.lower())]
-        )
+        return _score_codes(expected, [(case, code.lower()) for case, code in offered if _valid(code.lower())])
     try:
         if shapes == [{5}, {4}]:
             return _score_evidence(expected, [row for row in offered if _valid(row[3])])
@@ -48,9 +45,7 @@ def _score_codes(expected: list[list[str]], offered: list[tuple[str, str]]) -> d
     for case, code in expected:
         gold.setdefault(case, []).append(code.lower())
     rows = {case: row for row, case in enumerate(gold)}
-    columns = {
-        code: column for column, code in enumerate(sorted({c for _, c in offered}.union(*gold.values())))
-    }
+    columns = {code: column for column, code in enumerate(sorted({c for _, c in offered}.union(*gold.values())))}
     scores = np.full((len(rows), len(columns)), ABSENT)
     for rank, (case, code) in enumerate(dict.fromkeys(offered)):
         scores[rows[case], columns[code]] = 0.5 + 1 / (rank + 2)

@@ -51,19 +51,14 @@ def summarise(runs: Runs, patients: int) -> dict[str, Any]:
 
 def compare(models: Mapping[str, Runs], reference: str, metric: str, patients: int) -> list[dict[str, Any]]:
     """`reference` minus each other model. These comparisons are the family for Holm's correction."""
-    family = [
-        (reference, models[reference], name, runs) for name, runs in models.items() if name != reference
-    ]
+    family = [(reference, models[reference], name, runs) for name, runs in models.items() if name != reference]
     return correct(family, metric, patients)
 
 
-def correct(
-    family: Sequence[tuple[str, Runs, str, Runs]], metric: str, patients: int
-) -> list[dict[str, Any]]:
+def correct(family: Sequence[tuple[str, Runs, str, Runs]], metric: str, patients: int) -> list[dict[str, Any]]:
     """The first of each named pair minus the second, with verdicts after Holm's correction."""
     pairs: list[dict[str, Any]] = [
-        {"reference": name, "other": other, "metric": metric}
-        | _compare_pair(first, second, patients, len(family))
+        {"reference": name, "other": other, "metric": metric} | _compare_pair(first, second, patients, len(family))
         for name, first, other, second in family
     ]
     sign = -1 if metric in LOWER_IS_BETTER else 1
@@ -107,9 +102,7 @@ def _welch(values: np.ndarray, spreads: Sequence[tuple[float, int]], patients: i
     parts = [(deviation**2 / seeds, seeds - 1) for deviation, seeds in spreads]
     parts.append((replicates.var(ddof=1), max(1, min(patients, len(replicates)) - 1)))
     variance = sum(part for part, _ in parts)
-    floor = 2 / (
-        len(replicates) + 1
-    )  # part of the variance comes from the replicates, so they limit p here too
+    floor = 2 / (len(replicates) + 1)  # part of the variance comes from the replicates, so they limit p here too
     if variance < 1e-24:
         return Interval(value, value, value), 1.0 if abs(value) < 1e-12 else floor
     freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)

@@ -113,9 +113,7 @@ class Scorer:
             "calibration_error": self._calibration_error,
             "brier": lambda weights: weights @ self._squared_error / weights.sum(axis=1),
         }
-        return metrics | {
-            name: partial(self._mean_over_notes, name) for name in THRESHOLD_FREE if name not in metrics
-        }
+        return metrics | {name: partial(self._mean_over_notes, name) for name in THRESHOLD_FREE if name not in metrics}
 
     @cached_property
     def _sparse_gold(self) -> csr_array:
@@ -169,9 +167,7 @@ class Scorer:
 
     @cached_property
     def _squared_error(self) -> np.ndarray:
-        return np.asarray(
-            np.square(self._probabilities - self.gold[:, self.labels]).mean(axis=1, dtype=float)
-        )
+        return np.asarray(np.square(self._probabilities - self.gold[:, self.labels]).mean(axis=1, dtype=float))
 
     @cached_property
     def _bins(self) -> list[np.ndarray]:

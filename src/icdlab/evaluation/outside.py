@@ -69,41 +69,28 @@ def score_systems(
         raise IcdlabError(f"there is no metric '{metric}'; choose from {', '.join(METRICS)}")
     files = [offered for seeds in systems.values() for offered in seeds]
     notices = [
-        notice
-        for name, seeds in systems.items()
-        for offered in seeds
-        for notice in _check_notes(name, offered, gold)
+        notice for name, seeds in systems.items() for offered in seeds for notice in _check_notes(name, offered, gold)
     ]
     notes = sorted(set(gold.codes).union(*files))
     codes = sorted(set().union(*gold.codes.values(), *(own for offered in files for own in offered.values())))
     if len(notes) * len(codes) > MAX_CELLS:
-        raise IcdlabError(
-            f"{len(notes):,} notes x {len(codes):,} codes is over the limit of {MAX_CELLS:,} cells"
-        )
+        raise IcdlabError(f"{len(notes):,} notes x {len(codes):,} codes is over the limit of {MAX_CELLS:,} cells")
     truth = indicator([gold.codes.get(note, []) for note in notes], codes).toarray()
     patients = np.array([gold.patients.get(note, note) for note in notes])
     weights = patient_weights(patients, enough_replicates(replicates, len(systems) - 1), seed=42)
     runs, count = {}, len(set(patients))
     for name, seeds in systems.items():
         values = [
-            Scorer(truth, _matrix(offered, notes, codes)).compute(weights, threshold, METRICS)
-            for offered in seeds
+            Scorer(truth, _matrix(offered, notes, codes)).compute(weights, threshold, METRICS) for offered in seeds
         ]
         runs[name] = {key: Runs(np.array([value[key] for value in values])) for key in METRICS}
-    summaries = {
-        name: {key: summarise(values, count) for key, values in own.items()} for name, own in runs.items()
-    }
+    summaries = {name: {key: summarise(values, count) for key, values in own.items()} for name, own in runs.items()}
     return {
         "systems": {
-            name: {
-                key: {k: v for k, v in bounds.items() if k != "sd" or v is not None}
-                for key, bounds in own.items()
-            }
+            name: {key: {k: v for k, v in bounds.items() if k != "sd" or v is not None} for key, bounds in own.items()}
             for name, own in summaries.items()
         },
-        "comparisons": compare(
-            {name: own[metric] for name, own in runs.items()}, next(iter(systems)), metric, count
-        ),
+        "comparisons": compare({name: own[metric] for name, own in runs.items()}, next(iter(systems)), metric, count),
         **{"threshold": threshold, "notes": len(notes), "codes": len(codes), "notices": notices},
     }
 

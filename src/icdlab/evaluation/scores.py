@@ -36,6 +36,4 @@ class Scores:
 
     @classmethod
     def load(cls, folder: Path, name: str) -> "Scores":
-        return cls(
-            read_json(folder / f"{name}.json"), load_file(folder / f"{name}.safetensors")["probabilities"]
-        )
+        return cls(read_json(folder / f"{name}.json"), load_file(folder / f"{name}.safetensors")["probabilities"])

@@ -25,9 +25,7 @@ def measure(
     """Names that end in `_tuned` use the tuned threshold, and the others 0.5."""
     names = list(names)
     values = scorer.compute(weights, 0.5, [name for name in names if not name.endswith(TUNED)])
-    at_tuned = scorer.compute(
-        weights, tuned, [name.removesuffix(TUNED) for name in names if name.endswith(TUNED)]
-    )
+    at_tuned = scorer.compute(weights, tuned, [name.removesuffix(TUNED) for name in names if name.endswith(TUNED)])
     return values | {name + TUNED: value for name, value in at_tuned.items()}
 
 

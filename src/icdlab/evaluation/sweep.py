@@ -46,10 +46,7 @@ def code_bins(corpus: Corpus) -> dict[str, np.ndarray]:
     size = int(0.32 * len(counts) + 0.5)
     thirds = np.split(np.argsort(-in_train, kind="stable"), [size, 2 * size])
     bins = dict(zip(("HEAD", "MID", "TAIL"), thirds, strict=True))
-    bins |= {
-        name: np.flatnonzero((counts >= low) & (counts <= high))
-        for name, (low, high) in FREQUENCY_GROUPS.items()
-    }
+    bins |= {name: np.flatnonzero((counts >= low) & (counts <= high)) for name, (low, high) in FREQUENCY_GROUPS.items()}
     return {name: columns for name, columns in bins.items() if len(columns)}
 
 
@@ -60,10 +57,7 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
     weights = patient_weights(corpus.patients[test], replicates, settings.seed)
     patients, bins = len(set(corpus.patients[test])), code_bins(corpus)
     measured = {
-        name: [
-            _measure(corpus, Scores.load(t.folder, "test"), t.record["threshold"], weights, bins)
-            for t in group
-        ]
+        name: [_measure(corpus, Scores.load(t.folder, "test"), t.record["threshold"], weights, bins) for t in group]
         for name, group in groups.items()
     }
     runs = {
@@ -82,8 +76,7 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
         **{"replicates": replicates, "notes": len(test), "patients": patients},
         "bins": {name: len(columns) for name, columns in bins.items()},
         "models": {
-            name: _describe_variant(group, measured[name], runs[name], patients)
-            | {"validation": validation[name]}
+            name: _describe_variant(group, measured[name], runs[name], patients) | {"validation": validation[name]}
             for name, group in groups.items()
         },
         "baseline": {metric: rate_interval(values).as_json() for metric, values in baseline.items()},
@@ -102,9 +95,7 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
 
 def _require_same_task(corpus: Corpus, trials: Sequence[Trial]) -> None:
     for trial in trials:
-        if any(
-            trial.record[name] != corpus.facts[name] for name in ("data_hash", "label_hash", "split_hash")
-        ):
+        if any(trial.record[name] != corpus.facts[name] for name in ("data_hash", "label_hash", "split_hash")):
             raise IcdlabError(f"{trial.name} was trained on another split or label set; run `dvc repro`")
 
 
@@ -147,9 +138,7 @@ def _describe_variant(
             for trial, seed in zip(trials, seeds, strict=True)
         },
         "per_code": {
-            name: list(
-                map(number, mean_of_defined(np.array([seed.per_code[name] for seed in seeds]).T).round(5))
-            )
+            name: list(map(number, mean_of_defined(np.array([seed.per_code[name] for seed in seeds]).T).round(5)))
             for name in seeds[0].per_code
         },
         "reliability": {"cells": cells.mean(axis=0).tolist()}

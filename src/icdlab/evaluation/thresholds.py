@@ -10,8 +10,6 @@ def tune_threshold(gold: np.ndarray, scores: np.ndarray) -> float:
     grid = GRID.astype(scores.dtype)
     offered = scores > grid[0]
     everything, correct = np.sort(scores[offered]), np.sort(scores[offered & gold])
-    assigned, hits = (
-        len(values) - np.searchsorted(values, grid, "right") for values in (everything, correct)
-    )
+    assigned, hits = (len(values) - np.searchsorted(values, grid, "right") for values in (everything, correct))
     f1 = 2 * hits / np.maximum(1, assigned + gold.sum())
     return float(GRID[np.lexsort((-np.abs(GRID - 0.5), f1))[-1]])

@@ -39,9 +39,7 @@ def read_trials(root: Path) -> list[Trial]:
     trials = []
     for entry in read_json(root / "index.json"):
         folder = trial_folder(root, entry["variant"], entry["seed"])
-        trials.append(
-            Trial(**entry, folder=folder, record={} if entry["error"] else read_json(folder / "trial.json"))
-        )
+        trials.append(Trial(**entry, folder=folder, record={} if entry["error"] else read_json(folder / "trial.json")))
     return trials
 
 
@@ -61,7 +59,4 @@ def best_trials(trials: list[Trial], metric: str) -> list[Trial]:
 
 def mean_validation(trials: list[Trial], metric: str) -> dict[str, float]:
     """By the mean over seeds, so that a model with more seeds has no more chances."""
-    return {
-        name: sum(t.validation(metric) for t in group) / len(group)
-        for name, group in by_variant(trials).items()
-    }
+    return {name: sum(t.validation(metric) for t in group) / len(group) for name, group in by_variant(trials).items()}

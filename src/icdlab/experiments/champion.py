@@ -55,9 +55,7 @@ class Champion:
         for name, candidate in zip((label(version), f"the champion, {label(pair[1])}"), pair, strict=True):
             scorer = split_scorer(corpus, "val", Scores.load(store.trial(candidate.tags["key"]), "val"))
             values = measure(scorer, weights, float(candidate.tags["threshold"]), [settings.metric])
-            runs[name] = Runs(
-                values[settings.metric][None], seeded=False
-            )  # these very weights are in question
+            runs[name] = Runs(values[settings.metric][None], seeded=False)  # these very weights are in question
         return compare(runs, label(version), settings.metric, len(set(patients)))[0]
 
     def promote(self, version: Any, reason: str, comparison: dict[str, Any] | None) -> None:

@@ -65,9 +65,7 @@ def per_trial(settings: ResourceSettings, available: Mapping[str, float], trials
     at_once = min(trials, int(gpus / gpu) if gpu else cpus)
     cpu = settings.cpus or max(1, cpus // max(1, at_once))
     if cpu > cpus or gpu > gpus:
-        raise IcdlabError(
-            f"resources: a trial asks for {cpu} CPUs and {gpu:g} GPUs, but there are {cpus} and {gpus:g}"
-        )
+        raise IcdlabError(f"resources: a trial asks for {cpu} CPUs and {gpu:g} GPUs, but there are {cpus} and {gpus:g}")
     return {"cpu": cpu, "gpu": gpu}
 
 

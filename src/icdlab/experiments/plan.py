@@ -19,9 +19,7 @@ Changes = Mapping[str, Mapping[str, Any] | None]
 
 class SweepSettings(Settings):
     run: tuple[str, ...] = Field(min_length=1)
-    seeds: Annotated[int, Field(ge=1, le=1000)] | tuple[Annotated[int, Field(ge=0)], ...] = (
-        3  # how many, or which
-    )
+    seeds: Annotated[int, Field(ge=1, le=1000)] | tuple[Annotated[int, Field(ge=0)], ...] = 3  # how many, or which
     keep_weights: Literal["best", "all"] = "best"  # of each variant's seeds, in the pipeline's output
 
 
@@ -56,13 +54,8 @@ def _variant(name: str, models: Changes, seeds: list[int], search: SearchSetting
     settings = recipe(model, changes, f"models.{name}")
     for key, values in search.corners().items() if search else ():
         for value in values:
-            if (
-                recipe(model, merge(changes, nested({key: value})), f"search.{name}").features()
-                != settings.features()
-            ):
-                raise IcdlabError(
-                    f"search.{name}: {key} changes the shared features; compare its values as variants"
-                )
+            if recipe(model, merge(changes, nested({key: value})), f"search.{name}").features() != settings.features():
+                raise IcdlabError(f"search.{name}: {key} changes the shared features; compare its values as variants")
     return Variant(
         name=name,
         model=model,
@@ -77,9 +70,7 @@ def _variant(name: str, models: Changes, seeds: list[int], search: SearchSetting
     )
 
 
-def _resolve(
-    name: str, models: Changes, seen: tuple[str, ...] = ()
-) -> tuple[str, str | None, dict[str, Any]]:
+def _resolve(name: str, models: Changes, seen: tuple[str, ...] = ()) -> tuple[str, str | None, dict[str, Any]]:
     """A variant's model, its parent and its changes, with those that it inherits."""
     own = dict(models.get(name) or {})
     if "extends" in own:

@@ -16,7 +16,8 @@ class _Wrapper:
         import pandas as pd
 
         top = (params or {}).get("top") or None
-        results = self.coder.predict(model_input["text"].tolist(), top=top)
+        # MLflow turns {"text": [a, b]} into one row that holds both.
+        results = self.coder.predict(model_input["text"].explode().tolist(), top=top)
         return pd.DataFrame([result.as_json() for result in results], columns=["codes", "truncated"])
 
 
@@ -32,9 +33,7 @@ def save_pyfunc(model: Path, target: Path) -> None:
 
     text, integer, real, flag = DataType.string, DataType.long, DataType.double, DataType.boolean
     span = {"start": integer, "end": integer, "text": text, "weight": real}
-    evidence = Object(
-        [*(Property(*item) for item in span.items()), Property("concept", text, required=False)]
-    )
+    evidence = Object([*(Property(*item) for item in span.items()), Property("concept", text, required=False)])
     code = {"code": text, "title": text, "probability": real, "assigned": flag, "evidence": Array(evidence)}
     signature = ModelSignature(
         Schema([ColSpec(text, "text")]),
@@ -46,9 +45,7 @@ def save_pyfunc(model: Path, target: Path) -> None:
         ),
         ParamSchema([ParamSpec("top", integer, 0)]),
     )
-    warnings.filterwarnings(
-        "ignore", ".*input example was not provided"
-    )  # MLflow would load the model to try one
+    warnings.filterwarnings("ignore", ".*input example was not provided")  # MLflow would load the model to try one
     mlflow.pyfunc.save_model(
         str(target),
         loader_module=__name__,

@@ -40,16 +40,10 @@ class Registry:
         short = re.sub(rf"^(models:/)?{re.escape(self.name)}([@/]|$)|^@", "", ref) or CHAMPION
         versions = self.versions()
         number = self._tags().get(_current(short), short.removeprefix("v"))
-        found = self.aliased(short) or next(
-            (version for version in versions if str(version.version) == number), None
-        )
+        found = self.aliased(short) or next((version for version in versions if str(version.version) == number), None)
         if found is None:
-            variants = (
-                ", ".join(sorted({version.tags.get("variant", "") for version in versions})) or "none yet"
-            )
-            raise IcdlabError(
-                f"'{ref}' is no folder, alias, version or registered variant (there are: {variants})"
-            )
+            variants = ", ".join(sorted({version.tags.get("variant", "") for version in versions})) or "none yet"
+            raise IcdlabError(f"'{ref}' is no folder, alias, version or registered variant (there are: {variants})")
         return found
 
     def folder(self, version: Any) -> Path:
@@ -70,9 +64,7 @@ class Registry:
             scratch.write_text(card, encoding="utf-8")
         tags = {"key": trial.key, "variant": trial.variant, "seed": trial.seed, **tags}
         if version is None:
-            return self.client.create_model_version(
-                self.name, str(source), run_id, tags, description=card[:5000]
-            )
+            return self.client.create_model_version(self.name, str(source), run_id, tags, description=card[:5000])
         for name, value in tags.items():
             self.client.set_model_version_tag(self.name, version.version, name, value)
         self.client.update_model_version(self.name, version.version, card[:5000])

@@ -56,9 +56,7 @@ class RunLog:
     @cached_property
     def _key(self) -> str:
         sweep = self.sweep
-        return hash_value(
-            [trial.key for trial in sweep.trials], sweep.evaluation, sweep.explanation, sweep.params
-        )
+        return hash_value([trial.key for trial in sweep.trials], sweep.evaluation, sweep.explanation, sweep.params)
 
     @property
     def _title(self) -> str:
@@ -89,9 +87,7 @@ class RunLog:
 
     def _create(self, name: str, tags: Mapping[str, str], seconds: float = 0) -> str:
         started = int(1000 * (time.time() - seconds))
-        return str(
-            self.client.create_run(self.experiment, started, self._tags | dict(tags), name).info.run_id
-        )
+        return str(self.client.create_run(self.experiment, started, self._tags | dict(tags), name).info.run_id)
 
     def _log_trial(self, trial: Trial, parent: str) -> str:
         tags = {"mlflow.parentRunId": parent, "icdlab.trial": trial.name, "icdlab.key": trial.key}

@@ -33,9 +33,7 @@ class Inputs:
 class Sweep(ExitStack):
     """Ray starts on first need, so a sweep with nothing to train never pays for it."""
 
-    def __init__(
-        self, variants: Sequence[Variant], resources: ResourceSettings, say: Callable[[str], None]
-    ) -> None:
+    def __init__(self, variants: Sequence[Variant], resources: ResourceSettings, say: Callable[[str], None]) -> None:
         super().__init__()
         self.variants, self.resources, self.say = variants, resources, say
         self.store = Store(resources.store, resources.checkpoint_seconds)

@@ -55,6 +55,7 @@ class Tracker:
         if not (create or self.exists):
             raise IcdlabError(f"there is no MLflow store in {self.home}; run `dvc repro` there first")
         os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+        os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")  # no connection outlives the lock
         import mlflow
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)

@@ -49,9 +49,7 @@ class Job:
         facts = Corpus(self.corpus).facts
         task = [facts[name] for name in (*FROM_COHORT, "score_all_codes", "spans_hash")]
         inputs = [folder.name for folder in (self.concepts, *self.features.values()) if folder]
-        return hash_value(
-            self.model, self.settings, self.seed, self.code, task, inputs, hash_modules(__name__)
-        )
+        return hash_value(self.model, self.settings, self.seed, self.code, task, inputs, hash_modules(__name__))
 
     def changed(self, changes: dict[str, Any]) -> "Job":
         return replace(self, settings=merge(self.settings, changes))
@@ -74,9 +72,7 @@ def run_trial(job: Job, store: Store, on_epoch: Callable[[dict[str, float]], Non
             for leftover in running.glob(".partial-*"):  # the lock is ours, whichever host left these
                 remove(leftover)
             with atomic_folder(running / "result") as out:
-                _train(
-                    job, Session(job.seed, running / "checkpoint.pt", store.checkpoint_seconds, on_epoch), out
-                )
+                _train(job, Session(job.seed, running / "checkpoint.pt", store.checkpoint_seconds, on_epoch), out)
             store.trial(key).parent.mkdir(exist_ok=True)
             (running / "result").rename(store.trial(key))
         remove(running)
@@ -100,15 +96,11 @@ def _train(job: Job, session: Session, out: Path) -> None:
     record = {
         "settings": job.settings,
         "threshold": threshold,
-        "validation": {
-            name: number(value[0]) for name, value in measure(scorer, scorer.ones, threshold).items()
-        },
+        "validation": {name: number(value[0]) for name, value in measure(scorer, scorer.ones, threshold).items()},
         "curve": list(model.curve),
         "truncated_share": float(np.mean([model.characters_read(text) < len(text) for text in sample])),
         "resumed": resumed,  # if so, `seconds` counts the last stretch only
-        "device": torch.cuda.get_device_name()
-        if torch.cuda.is_available()
-        else f"{torch.get_num_threads()} CPU",
+        "device": torch.cuda.get_device_name() if torch.cuda.is_available() else f"{torch.get_num_threads()} CPU",
     }
     write_json(out / "trial.json", record | cost | {name: facts[name] for name in HASHES})
 

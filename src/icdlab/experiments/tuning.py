@@ -35,10 +35,7 @@ class Runner:
         space = {"job": tune.grid_search(list(range(len(jobs))))}
         results = self._run(partial(_train, jobs=jobs, store=store), space, progress)
         errors = {r.config["job"]: r.metrics.get("error") for r in results if r.config and r.metrics}
-        return [
-            None if store.trial(job.key).exists() else errors.get(index) or LOST
-            for index, job in enumerate(jobs)
-        ]
+        return [None if store.trial(job.key).exists() else errors.get(index) or LOST for index, job in enumerate(jobs)]
 
     def search(self, job: Job, settings: SearchSettings) -> dict[str, Any]:
         """Optuna proposes settings and ASHA stops weak ones early. Test notes are never read."""
@@ -135,8 +132,7 @@ def _domain(values: Range) -> Any:
 
 def _brief(config: dict[str, Any]) -> str:
     return ", ".join(
-        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
-        for key, value in config.items()
+        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}" for key, value in config.items()
     )
 
 
@@ -149,9 +145,7 @@ class _Progress(tune.Callback):
         self.say, self.name, self.total, self.done = say, name, total, 0
         self.spoke: dict[str, float] = {}
 
-    def on_trial_result(
-        self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **_: Any
-    ) -> None:
+    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **_: Any) -> None:
         seconds = result["time_total_s"]
         if "train_loss" in result and seconds - self.spoke.get(trial.trial_id, 0) > self.QUIET_SECONDS:
             self.spoke[trial.trial_id] = seconds

@@ -72,9 +72,7 @@ def concept_metrics(
     return metrics
 
 
-def measure_concepts(
-    subject: Subject, top: TopConcepts, notes: np.ndarray, affirmed: Scores
-) -> dict[str, Any]:
+def measure_concepts(subject: Subject, top: TopConcepts, notes: np.ndarray, affirmed: Scores) -> dict[str, Any]:
     """At the paper's threshold of 0.5. `affirmed` is 1 where the rules find a concept in one of `notes`."""
     texts, weights = [subject.texts[note] for note in notes], subject.weights(notes)
     scores = subject.model.concept_scores(texts, affirmed.codes)
@@ -93,7 +91,6 @@ def measure_concepts(
     )
     metrics |= {"concept_f1": head["macro_f1_present"], "concept_auc": head["macro_auc"]}
     bounded = {
-        name: (interval if name.startswith("cim") else rate_interval)(v).as_json()
-        for name, v in metrics.items()
+        name: (interval if name.startswith("cim") else rate_interval)(v).as_json() for name, v in metrics.items()
     }
     return bounded | {"notes": len(notes)}

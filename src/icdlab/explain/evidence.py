@@ -52,19 +52,13 @@ class Words:
         if attribution.concepts is None:
             found = self._runs(self.weights(attribution))
         else:
-            mentions = zip(
-                attribution.spans.tolist(), attribution.concepts, attribution.weights.tolist(), strict=True
-            )
+            mentions = zip(attribution.spans.tolist(), attribution.concepts, attribution.weights.tolist(), strict=True)
             found = [
-                Evidence(a, b, self.text[a:b], concept, weight)
-                for (a, b), concept, weight in mentions
-                if weight > 0
+                Evidence(a, b, self.text[a:b], concept, weight) for (a, b), concept, weight in mentions if weight > 0
             ]
         kept: list[Evidence] = []
         for span in sorted(found, key=lambda span: -span.weight):
-            if len(kept) < MAX_SPANS and all(
-                span.end <= other.start or other.end <= span.start for other in kept
-            ):
+            if len(kept) < MAX_SPANS and all(span.end <= other.start or other.end <= span.start for other in kept):
                 kept.append(span)
         return kept
 
@@ -72,13 +66,9 @@ class Words:
         """Strong words, joined where they are neighbours."""
         if not len(weights):
             return []
-        floor = (
-            MIN_TIMES_MEAN * np.abs(weights).sum() / max(10, len(weights))
-        )  # in a very short note all may count
+        floor = MIN_TIMES_MEAN * np.abs(weights).sum() / max(10, len(weights))  # in a very short note all may count
         runs: list[list[int]] = []
-        for word in np.flatnonzero(
-            (weights > 0) & (weights >= max(floor, MIN_SHARE_OF_TOP * weights.max()))
-        ).tolist():
+        for word in np.flatnonzero((weights > 0) & (weights >= max(floor, MIN_SHARE_OF_TOP * weights.max()))).tolist():
             gap = self.text[self.spans[runs[-1][-1], 1] : self.spans[word, 0]] if runs else "."
             if JOINING.fullmatch(gap):
                 runs[-1].append(word)

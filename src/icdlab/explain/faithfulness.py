@@ -19,9 +19,7 @@ def faithfulness(
 ) -> tuple[float, float]:
     weights = words.weights(attribution)
     ranked = words.spans[np.argsort(-weights, kind="stable")]
-    tops = [
-        min(size, int((weights > 0).sum())) for size in sizes
-    ]  # a method is not credited with words it never chose
+    tops = [min(size, int((weights > 0).sum())) for size in sizes]  # a method is not credited with words it never chose
     masks = [ranked[:0], *(ranked[:top] for top in tops), *(ranked[top:] for top in tops)]
     whole, *masked = model.predict_masked(words.text, masks).over([code])[:, 0].clip(0)
     without, only = np.split((whole - np.array(masked)) / whole, 2)
@@ -38,9 +36,7 @@ def measure_faithfulness(subject: Subject, size: int, word_counts: Sequence[int]
             words, code = Words(subject.texts[note]), subject.scores.codes[column]
             [attribution] = subject.attribute(words, [code], method)
             values.append(faithfulness(subject.model, words, code, attribution, word_counts))
-        comprehensiveness, sufficiency = (
-            subject.mean(pairs[:, 0], column) for column in zip(*values, strict=True)
-        )
+        comprehensiveness, sufficiency = (subject.mean(pairs[:, 0], column) for column in zip(*values, strict=True))
         results[method] = {
             "comprehensiveness": comprehensiveness,
             "sufficiency": sufficiency,

@@ -21,16 +21,12 @@ def mask_concepts(subject: Subject, top: TopConcepts, size: int) -> dict[str, An
                 masks[label] = np.array(spans)
         if not masks:
             continue
-        after = subject.model.predict_masked(subject.texts[note], list(masks.values())).over(
-            subject.corpus.labels
-        )
+        after = subject.model.predict_masked(subject.texts[note], list(masks.values())).over(subject.corpus.labels)
         for label, drops in zip(masks, subject.probabilities[note] - after.clip(0), strict=True):
             others = [other for other in np.flatnonzero(subject.gold[note]) if other != label]
             notes.append(note)
             targets.append(float(drops[label]))
-            controls.append(
-                float(drops[others].mean()) if others else 0.0
-            )  # the paper's choice for a lone code
+            controls.append(float(drops[others].mean()) if others else 0.0)  # the paper's choice for a lone code
     if not notes:
         return None
     differences = np.subtract(targets, controls)

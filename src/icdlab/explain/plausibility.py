@@ -41,24 +41,15 @@ def measure_plausibility(subject: Subject, size: int) -> dict[str, Any]:
 
 def _count(subject: Subject, note: int, method: str) -> Counter[str]:
     corpus, row, words = subject.corpus, int(subject.rows[note]), Words(subject.texts[note])
-    in_scope = (
-        corpus.codes[row] if corpus.facts["score_all_codes"] else set(corpus.codes[row]) & set(corpus.labels)
-    )
+    in_scope = corpus.codes[row] if corpus.facts["score_all_codes"] else set(corpus.codes[row]) & set(corpus.labels)
     gold = {code: corpus.spans[row, code] for code in in_scope if (row, code) in corpus.spans}
-    codes = [
-        subject.scores.codes[column]
-        for column in np.flatnonzero(subject.scores.matrix[note] > subject.threshold)
-    ]
+    codes = [subject.scores.codes[column] for column in np.flatnonzero(subject.scores.matrix[note] > subject.threshold)]
     counts = Counter(gold=len(gold))
     for code, attribution in zip(codes, subject.attribute(words, codes, method), strict=True):
         counts["correct"] += code in gold
         for first in words.evidence(attribution)[:1]:
             spans = gold.get(code, [])
             counts["offered"] += 1
-            counts["overlapping"] += any(
-                a < first.end and first.start < b for pieces in spans for a, b in pieces
-            )
-            counts["right"] += any(
-                span_is_right((first.start, first.end), (p[0][0], p[-1][1])) for p in spans
-            )
+            counts["overlapping"] += any(a < first.end and first.start < b for pieces in spans for a, b in pieces)
+            counts["right"] += any(span_is_right((first.start, first.end), (p[0][0], p[-1][1])) for p in spans)
     return counts

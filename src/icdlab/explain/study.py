@@ -125,9 +125,7 @@ def _choose_cases(corpus: Corpus, texts: list[str], settings: ExplainSettings) -
 def _show(subject: Subject, note: int, code: str) -> dict[str, Any]:
     words = Words(subject.texts[note])
     spans = {
-        method: [
-            (span.start, span.end) for span in words.evidence(subject.attribute(words, [code], method)[0])
-        ]
+        method: [(span.start, span.end) for span in words.evidence(subject.attribute(words, [code], method)[0])]
         for method in subject.model.methods
     }
     return {

@@ -25,9 +25,7 @@ class ArticleSpec(FeatureSpec):
 
     def outside_inputs(self, material: Material) -> str:
         facts = material.corpus.facts
-        return hash_value(
-            facts["label_hash"], facts["titles"], material.articles and hash_file(material.articles)
-        )
+        return hash_value(facts["label_hash"], facts["titles"], material.articles and hash_file(material.articles))
 
     def build(self, material: Material, needed: Mapping[str, Path], out: Path) -> None:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -47,9 +45,7 @@ class ArticleSpec(FeatureSpec):
         save_npz(out / "counts.npz", counts[:, shared])
         np.save(out / "shared.npy", shared)
         without = [code for code in facts["labels"] if not library.about(code)]
-        write_json(
-            out / "coverage.json", {"codes": len(articles), "without_article": without, "words": len(shared)}
-        )
+        write_json(out / "coverage.json", {"codes": len(articles), "without_article": without, "words": len(shared)})
 
 
 def load_articles(folder: Path) -> tuple[np.ndarray, csr_array]:
@@ -77,7 +73,6 @@ class TopicSpec(FeatureSpec):
         topics = fit_topics(documents, len(shared), self.topics, self.iterations)
         np.save(out / "topics.npy", topics)
         top_words = [
-            {reader.words[shared[word] - 2]: float(topic[word]) for word in np.argsort(-topic)[:20]}
-            for topic in topics
+            {reader.words[shared[word] - 2]: float(topic[word]) for word in np.argsort(-topic)[:20]} for topic in topics
         ]
         write_json(out / "top_words.json", top_words)

@@ -105,6 +105,4 @@ def _from_notes(material: Material) -> PieceReader:
     vocabulary = [f"[{name}]" for name in MARKERS] + sorted(common_terms(material.corpus, pieces, 3))
     tokenizer = Tokenizer(models.WordLevel({piece: index for index, piece in enumerate(vocabulary)}, "[unk]"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, splitter
-    return PieceReader(
-        tokenizer, {"markers": {name: index for index, name in enumerate(MARKERS)}, "revision": None}
-    )
+    return PieceReader(tokenizer, {"markers": {name: index for index, name in enumerate(MARKERS)}, "revision": None})

@@ -53,9 +53,7 @@ class WordReader:
         return len(self.words) + 2
 
     def ids(self, texts: Sequence[str]) -> list[np.ndarray]:
-        return [
-            np.array([self._ids.get(word, UNKNOWN) for word in words_of(text)], np.int32) for text in texts
-        ]
+        return [np.array([self._ids.get(word, UNKNOWN) for word in words_of(text)], np.int32) for text in texts]
 
     def offsets(self, text: str) -> np.ndarray:
         return np.array([match.span() for match in WORD.finditer(text)], int).reshape(-1, 2)
@@ -83,9 +81,7 @@ class WordSpec(FeatureSpec):
         Tokens.write((reader.ids([text])[0] for text in corpus.texts()), out)
         notes = _Sentences(Tokens(out), corpus.rows("train"), np.array(["", "", *reader.words], object))
         # One worker, because several would give other vectors on every run.
-        model = Word2Vec(
-            notes, vector_size=self.size, sg=self.skip_gram, epochs=self.epochs, min_count=0, workers=1
-        )
+        model = Word2Vec(notes, vector_size=self.size, sg=self.skip_gram, epochs=self.epochs, min_count=0, workers=1)
         unknown = np.random.default_rng(0).normal(size=self.size)
         vectors = np.vstack([unknown, model.wv[reader.words]])
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -102,6 +98,4 @@ class _Sentences:
         for row in self.rows:
             ids = self.tokens[row]
             known = self.words[ids[ids > UNKNOWN]].tolist()
-            yield from (
-                known[start : start + 10_000] for start in range(0, len(known), 10_000)
-            )  # gensim's limit
+            yield from (known[start : start + 10_000] for start in range(0, len(known), 10_000))  # gensim's limit

@@ -135,9 +135,7 @@ def _sheet(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
         sheets = [book.get_sheet_by_name(s).to_python(skip_empty_area=False) for s in book.sheet_names]
     except CalamineError:
         raise IcdlabError(f"{name} is not a readable xlsx workbook; save it again") from None
-    fitting = [
-        rows for rows in sheets if any(set(wanted) <= set(map(_plain, row)) for row in rows[:TITLE_ROWS])
-    ]
+    fitting = [rows for rows in sheets if any(set(wanted) <= set(map(_plain, row)) for row in rows[:TITLE_ROWS])]
     if len(fitting) > 1:
         raise IcdlabError(f"{name}: {len(fitting)} sheets have these columns; keep one per file")
     return _under_header(enumerate(fitting[0] if fitting else [], 1), name, wanted)

@@ -59,8 +59,7 @@ def _read_json_lines(path: Path, system: System) -> list[Article]:
         sections = [f"{s['heading']}\n{s['text']}" for s in row.cells.get("sections") or []]
         text = "\n".join([row.text("title"), row.text("lead"), *sections])
         ranges = tuple(
-            (category(first, system), category(last, system))
-            for first, last in row.cells.get(f"{system}_ranges") or []
+            (category(first, system), category(last, system)) for first, last in row.cells.get(f"{system}_ranges") or []
         )
         articles.append(Article(tuple(dotted(code, system) for code in codes), text, ranges))
     return articles

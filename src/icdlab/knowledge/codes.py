@@ -12,9 +12,7 @@ from icdlab.knowledge import official
 System = Literal["icd10", "icd9", "none"]
 
 SHAPES = {
-    "icd10": re.compile(
-        r"[A-Z]\d[0-9A-Z](\.[0-9A-Z]{1,4})?|[0-9][0-9A-HJ-NP-Z]{6}|(?!\d+$)[0-9A-HJ-NP-Z]{4,7}"
-    ),
+    "icd10": re.compile(r"[A-Z]\d[0-9A-Z](\.[0-9A-Z]{1,4})?|[0-9][0-9A-HJ-NP-Z]{6}|(?!\d+$)[0-9A-HJ-NP-Z]{4,7}"),
     "icd9": re.compile(r"(\d{3}|V\d\d|E\d{3})(\.\d{1,2})?|\d\d\.\d{1,2}"),
 }
 ICD9_PROCEDURE = re.compile(r"\d\d\.\d+")

@@ -63,9 +63,7 @@ class Model(ABC):
     def predict_masked(self, text: str, masks: Sequence[np.ndarray]) -> Scores:
         """A row for each set of spans (n x 2), with those characters hidden."""
         characters = np.array(list(text), "U1")
-        return self.predict(
-            ["".join(np.where(covered(spans, len(text)), "_", characters)) for spans in masks]
-        )
+        return self.predict(["".join(np.where(covered(spans, len(text)), "_", characters)) for spans in masks])
 
     def characters_read(self, text: str) -> int:
         """Less than the note's length if it is longer than the model's context."""

@@ -24,9 +24,7 @@ class Dcan(WordRecipe):
     freeze_vectors: bool = True
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     max_tokens: int = Field(2500, ge=8)
-    training: TrainingSettings = TrainingSettings(
-        lr=1e-4, epochs=150, patience=10, select_by="precision_at_8"
-    )
+    training: TrainingSettings = TrainingSettings(lr=1e-4, epochs=150, patience=10, select_by="precision_at_8")
 
     def body(self) -> Body:
         return Dilated(self)

@@ -89,9 +89,7 @@ class GkiNetwork(ExplainedNetwork):
         """From one or two passes of (note, guideline)."""
 
         def distance(note: Output, guideline: Output) -> Tensor:
-            cosines = F.cosine_similarity(
-                note.inner["vectors"].float(), guideline.inner["vectors"].float(), dim=-1
-            )
+            cosines = F.cosine_similarity(note.inner["vectors"].float(), guideline.inner["vectors"].float(), dim=-1)
             return ((1 - cosines) * targets).sum() / targets.sum().clamp_min(1)
 
         terms = [[bce(n.logits, targets), bce(g.logits, targets), distance(n, g)] for n, g in passes]

@@ -50,9 +50,7 @@ class Mcda(ArticleRecipe):
         return self
 
     def features(self) -> dict[str, FeatureSpec]:
-        spec = TopicSpec(
-            articles=ArticleSpec(words=self.words), topics=self.topics, iterations=self.topic_iterations
-        )
+        spec = TopicSpec(articles=ArticleSpec(words=self.words), topics=self.topics, iterations=self.topic_iterations)
         return super().features() | {"topics": spec}
 
     def network(self, blueprint: Blueprint) -> "McdaNetwork":
@@ -91,16 +89,12 @@ class ConceptDrivenAttention(nn.Module):
         articles = load_articles(data.features["articles"])[1]
         for label, (start, end) in enumerate(zip(articles.indptr, articles.indptr[1:], strict=False)):
             topics = self.word_topics[1:][articles.indices[start:end]]
-            self.article_topics[label] = infer_mixtures(
-                topics[None], torch.tensor(articles.data[None, start:end])
-            )[0]
+            self.article_topics[label] = infer_mixtures(topics[None], torch.tensor(articles.data[None, start:end]))[0]
         self.label_topics.data.copy_(self.article_topics)
 
     def forward(self, encoded: Encoded, note_topics: Tensor) -> Output:
         recipe, topics = self.recipe, self.word_topics[1:].T
-        topic_states = torch.relu(
-            self.topic_encoder(F.normalize(topics, dim=1) if recipe.rescale else topics)
-        )
+        topic_states = torch.relu(self.topic_encoder(F.normalize(topics, dim=1) if recipe.rescale else topics))
         matches = torch.tanh(self.projection(encoded.states)) @ topic_states.T
         queries: dict[str, Tensor] = {}
         if recipe.note_specific:
@@ -119,9 +113,7 @@ class McdaNetwork(WordNetwork):
     def __init__(self, recipe: Mcda, blueprint: Blueprint) -> None:
         super().__init__(recipe, blueprint)
         self.shared = SharedWords(blueprint)
-        self.head = ConceptDrivenAttention(
-            recipe, self.encoder.width, self.shared.count, len(blueprint.labels)
-        )
+        self.head = ConceptDrivenAttention(recipe, self.encoder.width, self.shared.count, len(blueprint.labels))
         kinds = {"label-attention": recipe.label_specific, "note-attention": recipe.note_specific}
         self.methods = (*(name for name, present in kinds.items() if present), ATTENTION_GRADIENT)
 

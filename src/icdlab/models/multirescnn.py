@@ -18,9 +18,7 @@ class MultiResCnn(WordRecipe):
     kernels: tuple[int, ...] = Field((3, 5, 9, 15, 19, 25), min_length=1)
     filters: int = Field(50, ge=1)  # per kernel
     max_tokens: int = Field(2500, ge=8)
-    training: TrainingSettings = TrainingSettings(
-        lr=1e-4, epochs=200, patience=10, select_by="precision_at_8"
-    )
+    training: TrainingSettings = TrainingSettings(lr=1e-4, epochs=200, patience=10, select_by="precision_at_8")
 
     def body(self) -> Body:
         return MultiFilter(self)
@@ -48,9 +46,7 @@ class Branch(nn.Module):
 
     def forward(self, vectors: Tensor, mask: Tensor, real: Tensor) -> Tensor:
         entered = torch.tanh(self.entry(vectors)) * mask[..., None]
-        return torch.tanh(
-            self.second(torch.tanh(self.first(entered, real)), real) + self.shortcut(entered, real)
-        )
+        return torch.tanh(self.second(torch.tanh(self.first(entered, real)), real) + self.shortcut(entered, real))
 
 
 class Normalised(nn.Module):
@@ -65,8 +61,4 @@ class Normalised(nn.Module):
         convolved = self.convolution(states)
         flat = convolved.flatten(0, 1)
         self.norm.train(self.training and len(real) > 1)  # one word has no variance
-        return (
-            torch.zeros_like(flat)
-            .index_copy(0, real, self.norm(flat.index_select(0, real)))
-            .view(convolved.shape)
-        )
+        return torch.zeros_like(flat).index_copy(0, real, self.norm(flat.index_select(0, real))).view(convolved.shape)

@@ -69,9 +69,7 @@ class NeuralRecipe(Recipe):
         quicken_dropout(network)
         train, bias = corpus.rows("train"), network.output_bias()
         if self.training.start_at_prevalence and bias is not None:
-            bias.data.copy_(
-                torch.logit(torch.tensor((corpus.targets[train].sum(axis=0) + 0.5) / (len(train) + 1)))
-            )
+            bias.data.copy_(torch.logit(torch.tensor((corpus.targets[train].sum(axis=0) + 0.5) / (len(train) + 1))))
         concepts = data.concepts.affirmed if self.uses_concepts else None
         tokens = Tokens(data.features["tokens"])
         network.to(best_device())
@@ -149,9 +147,7 @@ class NeuralModel(Model):
     def sensitivities(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
         if "concepts" not in self.blueprint.facts:
             return {}
-        inputs = zip(
-            *(values.split(8) for values in self.inner(texts, ["summary", "head_input"])), strict=True
-        )
+        inputs = zip(*(values.split(8) for values in self.inner(texts, ["summary", "head_input"])), strict=True)
         norms = [[gradient.norm(dim=-1) for gradient in self.network.gradients(*pair)] for pair in inputs]
         at_head, at_summary = (torch.cat(parts).cpu().numpy() for parts in zip(*norms, strict=True))
         return {"head": at_head, "encoder": at_summary}
@@ -159,9 +155,7 @@ class NeuralModel(Model):
     def save(self, folder: Path) -> None:
         self.reader.save(folder)
         write_json(folder / "network.json", self.blueprint.facts)
-        weights = {
-            name: tensor.detach().cpu().contiguous() for name, tensor in self.network.state_dict().items()
-        }
+        weights = {name: tensor.detach().cpu().contiguous() for name, tensor in self.network.state_dict().items()}
         save_file(weights, folder / "weights.safetensors")
 
     @cached_property
@@ -179,7 +173,4 @@ class NeuralModel(Model):
         found = [m for m in self.mentions(text) if m.assertion == "affirmed" and m.end <= read]
         spans = np.array([(m.start, m.end) for m in found], int).reshape(-1, 2)
         names = [mention.concept for mention in found]
-        return [
-            Attribution(spans, row[[self._finder.terms.index(name) for name in names]], names)
-            for row in terms
-        ]
+        return [Attribution(spans, row[[self._finder.terms.index(name) for name in names]], names) for row in terms]

@@ -36,9 +36,7 @@ class PlmIcdNetwork(ExplainedNetwork):
     def __init__(self, recipe: PlmIcd, blueprint: Blueprint) -> None:
         super().__init__()
         self.encoder = TransformerEncoder(recipe, blueprint)
-        self.head = LabelAttention(
-            self.encoder.width, len(blueprint.labels), self.encoder.width, deviation=0.02
-        )
+        self.head = LabelAttention(self.encoder.width, len(blueprint.labels), self.encoder.width, deviation=0.02)
 
     def forward(self, batch: Batch) -> Output:
         return self.head(self.encoder(batch))

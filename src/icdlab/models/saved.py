@@ -54,6 +54,4 @@ class SavedModel:
             manifest = parse(Manifest, facts, str(folder / MANIFEST))
             return cls(manifest, recipe(manifest.model, manifest.settings).load(folder))
         except (FileNotFoundError, SafetensorError, ValueError, KeyError) as error:
-            raise IcdlabError(
-                f"{folder} is incomplete or damaged ({type(error).__name__}); copy it again"
-            ) from None
+            raise IcdlabError(f"{folder} is incomplete or damaged ({type(error).__name__}); copy it again") from None

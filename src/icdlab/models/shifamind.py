@@ -46,14 +46,10 @@ class ShifaMindNetwork(BottleneckNetwork):
         super().__init__(recipe, blueprint)
         width = self.encoder.width
         if width % recipe.heads:
-            raise IcdlabError(
-                f"heads is {recipe.heads}, which does not divide the encoder's width of {width}"
-            )
+            raise IcdlabError(f"heads is {recipe.heads}, which does not divide the encoder's width of {width}")
         if recipe.cross_attention:
             self.queries = matrix(self.concept_head.out_features, width)
-            self.grounding = nn.MultiheadAttention(
-                width, recipe.heads, recipe.attention_dropout, batch_first=True
-            )
+            self.grounding = nn.MultiheadAttention(width, recipe.heads, recipe.attention_dropout, batch_first=True)
         self.gate_in, self.gate_out = nn.Linear(2 * width, width), nn.Linear(width, width)
         self.norm = nn.LayerNorm(width)
         self.diagnosis_head = nn.Linear(width, len(blueprint.labels))
@@ -83,17 +79,14 @@ class ShifaMindNetwork(BottleneckNetwork):
 
     def weigh(self, output: Output, batch: Batch) -> dict[str, Tensor]:
         losses = super().weigh(output, batch)
-        alignment = (
-            1
-            - F.cosine_similarity(output.inner["head_input"].float(), output.inner["summary"].float()).mean()
-        )
+        alignment = 1 - F.cosine_similarity(output.inner["head_input"].float(), output.inner["summary"].float()).mean()
         return losses | {
             "loss": losses["loss"] + self.recipe.alignment_weight * alignment,
             "alignment_loss": alignment,
         }
 
     def token_weights(self, batch: Batch, columns: Sequence[int], method: str) -> Tensor:
-        """The attention is per concept, not per code. State x gradient splits it by code, at the cost of the head alone."""
+        """Attention here is per concept. State x gradient is per code, and costs a pass through the head only."""
         if method != STATE_GRADIENT:
             return super().token_weights(batch, columns, method)
         with torch.no_grad():
@@ -116,8 +109,6 @@ class ShifaMindNetwork(BottleneckNetwork):
         along = (rows * standard).mean(dim=-1, keepdim=True)
         at_gated = (rows - rows.mean(dim=-1, keepdim=True) - along * standard) / spread[:, None]
         at_hidden = (at_gated * (head_input * gate * (1 - gate))[:, None]) @ self.gate_out.weight
-        at_summary, through_gate = ((at_hidden * (hidden > 0)[:, None]) @ self.gate_in.weight).chunk(
-            2, dim=-1
-        )
+        at_summary, through_gate = ((at_hidden * (hidden > 0)[:, None]) @ self.gate_in.weight).chunk(2, dim=-1)
         at_grounded = at_gated * gate[:, None] + through_gate
         return at_grounded, at_summary if self.recipe.cross_attention else at_summary + at_grounded

@@ -44,17 +44,13 @@ def recipe_class(name: str) -> type[Recipe]:
 def recipe(name: str, changes: Mapping[str, Any] | None = None, where: str | None = None) -> Recipe:
     """A model's defaults with `changes` laid over them. `where` names those in an error."""
     kind = recipe_class(name)
-    nested = {
-        key: f.default.model_dump() for key, f in kind.model_fields.items() if isinstance(f.default, Settings)
-    }
+    nested = {key: f.default.model_dump() for key, f in kind.model_fields.items() if isinstance(f.default, Settings)}
     return parse(kind, merge(nested, changes or {}), where or name)
 
 
 def code_hash(name: str) -> str:
     """Changes when any module that this model uses does."""
-    return hash_modules(
-        *(base.__module__ for base in recipe_class(name).__mro__ if base.__module__ != __name__)
-    )
+    return hash_modules(*(base.__module__ for base in recipe_class(name).__mro__ if base.__module__ != __name__))
 
 
 def _imported(path: str) -> type[Recipe]:

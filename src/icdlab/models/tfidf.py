@@ -61,9 +61,7 @@ class Tfidf(Recipe):
         return model
 
     def load(self, folder: Path) -> "TfidfModel":
-        return TfidfModel(
-            **read_json(folder / "terms.json"), arrays=load_file(folder / "weights.safetensors")
-        )
+        return TfidfModel(**read_json(folder / "terms.json"), arrays=load_file(folder / "weights.safetensors"))
 
 
 class TfidfModel(Model):
@@ -83,9 +81,7 @@ class TfidfModel(Model):
             row = (1 + np.log(np.array(list(counts.values()), np.float32))) * self.arrays["idf"][indices[-1]]
             values.append(row / max(np.linalg.norm(row), 1e-9))
         bounds = np.cumsum(list(map(len, indices)), dtype=np.int32)
-        return csr_array(
-            (np.concatenate(values), np.concatenate(indices), bounds), (len(bounds) - 1, len(self.terms))
-        )
+        return csr_array((np.concatenate(values), np.concatenate(indices), bounds), (len(bounds) - 1, len(self.terms)))
 
     def predict(self, texts: Sequence[str]) -> Scores:
         return Scores(self.labels, expit(self.vectors(texts) @ self.arrays["weights"] + self.arrays["bias"]))
@@ -98,9 +94,7 @@ class TfidfModel(Model):
         shares = self.vectors([text]).toarray()[0, columns] * (columns >= 0) / occurrences[which]
         attributions = []
         for code in codes:
-            words, pairs = np.split(
-                shares * self.arrays["weights"][columns, self.labels.index(code)], [len(spans)]
-            )
+            words, pairs = np.split(shares * self.arrays["weights"][columns, self.labels.index(code)], [len(spans)])
             words[:-1] += pairs / 2
             words[1:] += pairs / 2
             attributions.append(Attribution(spans, words))

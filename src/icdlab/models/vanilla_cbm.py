@@ -39,6 +39,4 @@ class VanillaCbmNetwork(BottleneckNetwork):
 
     def gradients(self, summary: Tensor, head_input: Tensor) -> tuple[Tensor, Tensor]:
         at_concepts = self.diagnosis_head.weight.expand(len(summary), -1, -1)
-        return at_concepts, (
-            at_concepts * (head_input * (1 - head_input))[:, None]
-        ) @ self.concept_head.weight
+        return at_concepts, (at_concepts * (head_input * (1 - head_input))[:, None]) @ self.concept_head.weight

@@ -12,22 +12,16 @@ WEAK_F1, MIN_SUPPORT, LITTLE_EVIDENCE, LISTED = 0.5, 5, 0.5, 15
 SAW_MIMIC = ("bioclinical", "clinicalbert", "keptlongformer", "clinical-longformer", "pm-m3")
 
 
-def model_card(
-    trial: Trial, facts: dict[str, Any], evaluation: dict[str, Any], explanation: dict[str, Any]
-) -> str:
+def model_card(trial: Trial, facts: dict[str, Any], evaluation: dict[str, Any], explanation: dict[str, Any]) -> str:
     tested = evaluation["models"][trial.variant]["trials"][str(trial.seed)]
     supported = [
         (f1, code)
-        for code, f1, count in zip(
-            facts["labels"], tested["f1_per_code"], evaluation["codes"]["test"], strict=True
-        )
+        for code, f1, count in zip(facts["labels"], tested["f1_per_code"], evaluation["codes"]["test"], strict=True)
         if count >= MIN_SUPPORT
     ]
     weak = [f"{_text(code)} ({f1:.2f})" for f1, code in sorted(supported) if f1 < WEAK_F1]
     unevidenced = [
-        _text(code)
-        for code, rate in explanation[trial.variant]["evidence_rate"].items()
-        if rate < LITTLE_EVIDENCE
+        _text(code) for code, rate in explanation[trial.variant]["evidence_rate"].items() if rate < LITTLE_EVIDENCE
     ]
     lines = [
         f"# {_text(trial.name)}",
@@ -42,11 +36,7 @@ def model_card(
         f"- Notes longer than its context: {trial.record['truncated_share']:.0%}.",
         f"- Weak codes (test F1 under {WEAK_F1}): {_listed(weak)}.",
         f"- Codes with too few test notes to judge: {len(facts['labels']) - len(supported):,}.",
-        *(
-            [f"- Codes for which it seldom finds supporting text: {_listed(unevidenced)}."]
-            if unevidenced
-            else []
-        ),
+        *([f"- Codes for which it seldom finds supporting text: {_listed(unevidenced)}."] if unevidenced else []),
         "",
         f"| On {evaluation['notes']:,} test notes | Value and 95% interval |",
         "|---|---|",

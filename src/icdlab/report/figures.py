@@ -43,9 +43,7 @@ def _panels(count: int, columns: int, height: float, **sharing: Any) -> tuple[Fi
 def _intervals(axes: Axes, rows: dict[str, dict[str, Any]], colours: Sequence[str] = ()) -> None:
     for place, bounds in enumerate(rows.values()):
         colour = colours[place] if colours else BLUE
-        value, low, high = (
-            np.nan if bounds.get(key) is None else bounds[key] for key in ("value", "low", "high")
-        )
+        value, low, high = (np.nan if bounds.get(key) is None else bounds[key] for key in ("value", "low", "high"))
         axes.plot([low, high], [place, place], color=colour, linewidth=1.6)
         axes.plot(value, place, "o", color=colour, markersize=5)
     axes.set_yticks(range(len(rows)), list(rows))
@@ -60,17 +58,13 @@ def forest(findings: Findings) -> Figure | None:
     if not pairs:
         return None
     figure, [axes] = _panels(1, 1, 0.27 * len(pairs) + 0.3)
-    _intervals(
-        axes, {p["other"]: p["difference"] for p in pairs}, [VERDICT_COLOURS[p["verdict"]] for p in pairs]
-    )
+    _intervals(axes, {p["other"]: p["difference"] for p in pairs}, [VERDICT_COLOURS[p["verdict"]] for p in pairs])
     axes.axvline(0, color="black", linewidth=0.8)
     for place, pair in enumerate(pairs):
         axes.text(
             1.01,
             place,
-            f"{pair['reference']} is {pair['verdict']}"
-            if pair["verdict"] in ("better", "worse")
-            else pair["verdict"],
+            f"{pair['reference']} is {pair['verdict']}" if pair["verdict"] in ("better", "worse") else pair["verdict"],
             va="center",
             color=VERDICT_COLOURS[pair["verdict"]],
             transform=axes.get_yaxis_transform(),
@@ -82,9 +76,7 @@ def forest(findings: Findings) -> Figure | None:
 
 
 def curves(findings: Findings) -> Figure | None:
-    groups = {
-        name: trials for name, trials in by_variant(findings.trials).items() if trials[0].record["curve"]
-    }
+    groups = {name: trials for name, trials in by_variant(findings.trials).items() if trials[0].record["curve"]}
     if not groups:
         return None
     figure, panels = _panels(len(groups), 4 if len(groups) > 9 else 3, 1.7, sharey=True)
@@ -123,9 +115,7 @@ def prevalence(findings: Findings) -> Figure:
         if len(rates) <= 60:
             axes.bar([corpus.labels[column] for column in columns], rates[columns], color=colour, label=name)
         else:
-            axes.stairs(
-                rates[columns], start + np.arange(len(columns) + 1), fill=True, color=colour, label=name
-            )
+            axes.stairs(rates[columns], start + np.arange(len(columns) + 1), fill=True, color=colour, label=name)
             axes.set(yscale="log", xlabel="Codes, commonest first")
         start += len(columns)
     if len(rates) <= 60:
@@ -141,9 +131,7 @@ def frequency_groups(findings: Findings) -> Figure:
     groups = {name: size for name, size in findings.evaluation["bins"].items() if name in FREQUENCY_GROUPS}
     figure, panels = _panels(len(groups), 5, 0.24 * len(findings.models) + 0.4, sharey=True)
     for axes, (name, size) in zip(panels, groups.items(), strict=True):
-        _intervals(
-            axes, {model: found["metrics"][f"macro_auc {name}"] for model, found in findings.models.items()}
-        )
+        _intervals(axes, {model: found["metrics"][f"macro_auc {name}"] for model, found in findings.models.items()})
         axes.set_title(f"{name} notes ({size} codes)")
     figure.supxlabel("Macro-AUC, with 95% interval", fontsize=9)
     return figure
@@ -152,9 +140,7 @@ def frequency_groups(findings: Findings) -> Figure:
 def calibration(findings: Findings) -> Figure:
     figure, panels = _panels(len(findings.models), 4, 1.8, sharex=True, sharey=True)
     for axes, (name, model) in zip(panels, findings.models.items(), strict=True):
-        cells, stated, observed = (
-            np.array(model["reliability"][key]) for key in ("cells", "stated", "observed")
-        )
+        cells, stated, observed = (np.array(model["reliability"][key]) for key in ("cells", "stated", "observed"))
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, linestyle=":")
         axes.plot(stated[cells >= 5], observed[cells >= 5], ".-", color=BLUE, linewidth=1.2)
         axes.set_title(name)

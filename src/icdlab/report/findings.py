@@ -36,6 +36,4 @@ class Findings:
 def ranked(evaluation: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The models, best first on the primary metric."""
     metric = evaluation["metric"]
-    return dict(
-        sorted(evaluation["models"].items(), key=lambda item: -(item[1]["metrics"][metric]["value"] or 0))
-    )
+    return dict(sorted(evaluation["models"].items(), key=lambda item: -(item[1]["metrics"][metric]["value"] or 0)))

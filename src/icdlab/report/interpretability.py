@@ -64,13 +64,9 @@ def top_concepts(findings: Findings) -> Table:
     for name, found in having(findings, "top_concepts").items():
         if found not in distinct.values():
             distinct[name] = found
-    rows = [
-        [code, *(", ".join(found[code]) for found in distinct.values())] for code in findings.corpus.labels
-    ]
+    rows = [[code, *(", ".join(found[code]) for found in distinct.values())] for code in findings.corpus.labels]
     note = "The five concepts most correlated with each code in train. Models with one vocabulary share a column."
-    return Table(
-        "top-concepts", "TopC", note, ["Code", *distinct], rows if distinct else [], 1 + len(distinct)
-    )
+    return Table("top-concepts", "TopC", note, ["Code", *distinct], rows if distinct else [], 1 + len(distinct))
 
 
 def evidence_tables(findings: Findings) -> Iterator[Table]:
@@ -116,9 +112,7 @@ def case_studies(findings: Findings) -> list[dict[str, Any]]:
             view["quotes"] = [" ".join(text[start:end].split()) for start, end in view["spans"]]
         spans = [span for view in views for span in view["spans"]]
         cuts = sorted({0, len(text), *(cut for span in spans for cut in span)})
-        pieces = [
-            (text[a:b], sum(start <= a < end for start, end in spans) / len(views)) for a, b in pairwise(cuts)
-        ]
+        pieces = [(text[a:b], sum(start <= a < end for start, end in spans) / len(views)) for a, b in pairwise(cuts)]
         cases.append(
             {
                 "code": case["code"],

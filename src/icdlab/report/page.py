@@ -59,9 +59,7 @@ def _tables(findings: Findings) -> list[Table]:
         ),
         *results.bins(findings),
         *results.per_code(findings),
-        results.by_model(
-            findings, "calibration", "Calibration (lower is better)", ["calibration_error", "brier"]
-        ),
+        results.by_model(findings, "calibration", "Calibration (lower is better)", ["calibration_error", "brier"]),
         *interpretability.concept_tables(findings),
         interpretability.rounding(findings),
         interpretability.top_concepts(findings),
@@ -83,8 +81,7 @@ def _draw(findings: Findings, folder: Path) -> dict[str, str]:
                 drawn.savefig(folder / f"{name}.svg", metadata={"Date": None}, bbox_inches="tight")
                 drawn.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None}, bbox_inches="tight")
                 uris[name] = (
-                    "data:image/svg+xml;base64,"
-                    + base64.b64encode((folder / f"{name}.svg").read_bytes()).decode()
+                    "data:image/svg+xml;base64," + base64.b64encode((folder / f"{name}.svg").read_bytes()).decode()
                 )
     return uris
 

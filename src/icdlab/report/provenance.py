@@ -9,9 +9,7 @@ from icdlab.report.wording import MISSING
 
 
 def funnel(findings: Findings) -> Table:
-    rows = [
-        [s["unit"], s["step"], f"{s['lost']:,}", f"{s['kept']:,}"] for s in findings.corpus.facts["funnel"]
-    ]
+    rows = [[s["unit"], s["step"], f"{s['lost']:,}", f"{s['kept']:,}"] for s in findings.corpus.facts["funnel"]]
     return Table("funnel", "Cohort funnel", "", ["Unit", "Step", "Lost", "Kept"], rows, 2)
 
 
@@ -32,8 +30,7 @@ def cost(findings: Findings) -> Table:
             [
                 name,
                 records[0]["device"],
-                f"{mean(r['seconds'] for r in records):,.0f}"
-                + ("+" if any(r["resumed"] for r in records) else ""),
+                f"{mean(r['seconds'] for r in records):,.0f}" + ("+" if any(r["resumed"] for r in records) else ""),
                 f"{max(r['peak_memory_mb'] for r in records):,.0f}",
                 f"{mean(len(r['curve']) for r in records):.0f}" if records[0]["curve"] else MISSING,
                 f"{mean(r['threshold'] for r in records):.2f}",

@@ -20,10 +20,7 @@ def leaderboard(evaluation: dict[str, Any], metrics: Sequence[str] = ()) -> Tabl
         dict.fromkeys(
             [
                 primary,
-                *(
-                    metrics
-                    or ("macro_f1", "macro_f1_tuned", "micro_f1", "micro_f1_tuned", "macro_auc", "map")
-                ),
+                *(metrics or ("macro_f1", "macro_f1_tuned", "micro_f1", "micro_f1_tuned", "macro_auc", "map")),
             ]
         )
     )
@@ -48,31 +45,20 @@ def leaderboard(evaluation: dict[str, Any], metrics: Sequence[str] = ()) -> Tabl
         f"{evaluation['notes']:,} test notes. {INTERVALS} SD is that of the first metric between seeds. "
         "Tuned thresholds come from validation. The last row gives every note the training prevalence."
     )
-    return Table(
-        "leaderboard", "Leaderboard", note, ["Model", "Seeds", "SD", *map(metric_name, metrics)], rows
-    )
+    return Table("leaderboard", "Leaderboard", note, ["Model", "Seeds", "SD", *map(metric_name, metrics)], rows)
 
 
-def by_model(
-    findings: Findings, name: str, title: str, metrics: Sequence[str], note: str = INTERVALS
-) -> Table:
-    rows = [
-        [model, *(with_interval(found["metrics"][m]) for m in metrics)]
-        for model, found in findings.models.items()
-    ]
+def by_model(findings: Findings, name: str, title: str, metrics: Sequence[str], note: str = INTERVALS) -> Table:
+    rows = [[model, *(with_interval(found["metrics"][m]) for m in metrics)] for model, found in findings.models.items()]
     return Table(name, title, note, ["Model", *map(metric_name, metrics)], rows)
 
 
 def more_metrics(findings: Findings) -> Iterator[Table]:
     yield by_model(findings, "ranking", "Ranking", ["micro_auc", *RANKING])
     yield by_model(findings, "precision-recall", "Precision and recall at 0.5", RATES)
-    yield by_model(
-        findings, "precision-recall-tuned", "Precision and recall, tuned", [rate + TUNED for rate in RATES]
-    )
+    yield by_model(findings, "precision-recall-tuned", "Precision and recall, tuned", [rate + TUNED for rate in RATES])
     others = [name + suffix for name in ("macro_f1_present", "macro_f1_harmonic") for suffix in ("", TUNED)]
-    yield by_model(
-        findings, "other-definitions", "The literature's other definitions", [*others, "ksi_top10_recall"]
-    )
+    yield by_model(findings, "other-definitions", "The literature's other definitions", [*others, "ksi_top10_recall"])
 
 
 def published(findings: Findings) -> Iterator[Table]:
@@ -86,9 +72,7 @@ def published(findings: Findings) -> Iterator[Table]:
             theirs = dict(zip(metrics, figures[name], strict=False))
             rows.append(["", "published", *(figure(theirs.get(metric)) for metric in metrics)])
     note = f"Published: {source}. They are comparable only if the cohort has the published sizes; see Data."
-    yield Table(
-        "published", "Beside the published figures", note, ["Model", "", *map(metric_name, metrics)], rows, 2
-    )
+    yield Table("published", "Beside the published figures", note, ["Model", "", *map(metric_name, metrics)], rows, 2)
 
 
 def comparisons(name: str, title: str, pairs: Sequence[dict[str, Any]]) -> Table:
@@ -115,10 +99,7 @@ def comparisons(name: str, title: str, pairs: Sequence[dict[str, Any]]) -> Table
 def bins(findings: Findings) -> Iterator[Table]:
     sizes = findings.evaluation["bins"]
     thirds = [
-        (metric, name)
-        for metric in ("macro_f1", "macro_f1_tuned")
-        for name in sizes
-        if name not in FREQUENCY_GROUPS
+        (metric, name) for metric in ("macro_f1", "macro_f1_tuned") for name in sizes if name not in FREQUENCY_GROUPS
     ]
     groups = [("macro_auc", name) for name in sizes if name in FREQUENCY_GROUPS]
     for file, title, columns in (
@@ -126,8 +107,7 @@ def bins(findings: Findings) -> Iterator[Table]:
         ("frequency-groups", "Macro-AUC by how often a code occurs", groups),
     ):
         header = [
-            f"{name} ({sizes[name]} codes){', tuned' if metric.endswith(TUNED) else ''}"
-            for metric, name in columns
+            f"{name} ({sizes[name]} codes){', tuned' if metric.endswith(TUNED) else ''}" for metric, name in columns
         ]
         rows = [
             [model, *(with_interval(found["metrics"][f"{metric} {name}"]) for metric, name in columns)]
@@ -144,10 +124,7 @@ def per_code(findings: Findings) -> Iterator[Table]:
     ):
         rows = [
             [code, facts["titles"][code], str(counts["train"][label]), str(counts["test"][label])]
-            + [
-                figure(model["per_code"][key][label] if counts["test"][label] else None)
-                for model in models.values()
-            ]
+            + [figure(model["per_code"][key][label] if counts["test"][label] else None) for model in models.values()]
             for label, code in enumerate(facts["labels"])
         ]
         yield Table(name, title, "Mean over seeds.", ["Code", "Title", "Train", "Test", *models], rows, 2)

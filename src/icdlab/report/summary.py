@@ -13,9 +13,7 @@ NEXT = {
 }
 
 
-def show_summary(
-    facts: dict[str, Any], evaluation: dict[str, Any], registered: dict[str, Any], report: str
-) -> None:
+def show_summary(facts: dict[str, Any], evaluation: dict[str, Any], registered: dict[str, Any], report: str) -> None:
     table = leaderboard(evaluation, ["micro_f1_tuned", "map"])
     say()
     show_table(

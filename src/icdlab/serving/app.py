@@ -106,12 +106,9 @@ def _add_api(app: FastAPI, coder: Coder, worker: Worker) -> None:
     )
     async def predict(request: PredictIn) -> PredictOut:
         notes = [
-            Note(str(place) if note.id is None else note.id, note.text)
-            for place, note in enumerate(request.notes)
+            Note(str(place) if note.id is None else note.id, note.text) for place, note in enumerate(request.notes)
         ]
-        return PredictOut(
-            results=await worker.run(lambda: coder.predict(notes, request.top, request.evidence))
-        )
+        return PredictOut(results=await worker.run(lambda: coder.predict(notes, request.top, request.evidence)))
 
 
 def _add_review_page(app: FastAPI, reviewer: Reviewer, worker: Worker) -> None:

@@ -75,11 +75,7 @@ class Guard:
         if "origin" in headers and headers["origin"].partition("://")[2] != host:
             return 403, "requests from other sites are refused"
         offered = headers.get("authorization", "").encode()
-        if (
-            self.token
-            and not is_public
-            and not secrets.compare_digest(offered, f"Bearer {self.token}".encode())
-        ):
+        if self.token and not is_public and not secrets.compare_digest(offered, f"Bearer {self.token}".encode()):
             return 401, "send the token as `Authorization: Bearer TOKEN`"
         return TOO_LARGE if int(headers.get("content-length", 0)) > MAX_BODY_BYTES else None
 

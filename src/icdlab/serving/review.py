@@ -28,9 +28,7 @@ class Reviewer:
         if is_ledger:
             return result.as_json() | self._account(text)
         own = self.coder.model.mentions(text)
-        mentions = [
-            mention._asdict() for mention in self._finder.find(text) if mention.assertion != "affirmed"
-        ]
+        mentions = [mention._asdict() for mention in self._finder.find(text) if mention.assertion != "affirmed"]
         scores = self.coder.model.concept_scores([text], list(dict.fromkeys(m.concept for m in own)))
         concepts = scores and sorted(
             zip(scores.codes, scores.matrix[0].tolist(), strict=True), key=lambda pair: -pair[1]
@@ -73,7 +71,6 @@ class Reviewer:
             if (weights := {code: weight for code, weight in entry.weights.items() if code in codes})
         ]
         listed = [
-            {"code": code, "title": self.coder.title(code), "bias": account.biases[code]}
-            for code in sorted(codes)
+            {"code": code, "title": self.coder.title(code), "bias": account.biases[code]} for code in sorted(codes)
         ]
         return {"account": {"codes": listed, "entries": entries}}

@@ -19,9 +19,7 @@ def serve(ref: str | None, host: str, port: int, token: str | None) -> None:
         )
     coder = Coder.load(ref)
     coder.predict("warming up", top=1)
-    say(
-        f"Serving {coder.manifest.model} at http://{f'[{host}]' if ':' in host else host}:{port}/ (Ctrl-C stops it)"
-    )
+    say(f"Serving {coder.manifest.model} at http://{f'[{host}]' if ':' in host else host}:{port}/ (Ctrl-C stops it)")
     if not is_loopback(host):
         say("Notes cross the network unencrypted unless a TLS proxy stands in front.", "yellow")
     uvicorn.run(create_app(coder, token), host=host, port=port, log_level="warning", server_header=False)

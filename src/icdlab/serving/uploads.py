@@ -47,9 +47,7 @@ def _unpacked(name: str, data: bytes) -> bytes:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UNPACKED_BYTES + 1)
         is_workbook = table_suffix(name) == ".xlsx"
         size = (
-            sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
-            if is_workbook
-            else len(data)
+            sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) if is_workbook else len(data)
         )
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile):
         raise IcdlabError(f"{name} is cut off, or is not what its name says") from None

@@ -17,16 +17,8 @@ def run(workspace: Workspace) -> None:
     with atomic_folder(workspace / at.COHORT) as out:
         build_cohort(workspace / at.EXTRACT, settings, knowledge.articles, out)
     corpus = Corpus(workspace / at.COHORT)
-    rows = [
-        (step["unit"], step["step"], f"{step['lost']:,}", f"{step['kept']:,}")
-        for step in corpus.facts["funnel"]
-    ]
-    show_table(
-        f"Cohort ({corpus.facts['sensitivity']} data)", ["", "step", "lost", "kept"], rows, text_columns=2
-    )
-    say(
-        f"{len(corpus.labels):,} labels; "
-        + ", ".join(f"{len(corpus.rows(split)):,} {split}" for split in SPLITS)
-    )
+    rows = [(step["unit"], step["step"], f"{step['lost']:,}", f"{step['kept']:,}") for step in corpus.facts["funnel"]]
+    show_table(f"Cohort ({corpus.facts['sensitivity']} data)", ["", "step", "lost", "kept"], rows, text_columns=2)
+    say(f"{len(corpus.labels):,} labels; " + ", ".join(f"{len(corpus.rows(split)):,} {split}" for split in SPLITS))
     for notice in corpus.facts["notices"]:
         say(notice, "yellow")

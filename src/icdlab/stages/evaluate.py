@@ -18,9 +18,7 @@ def run(workspace: Workspace) -> None:
     evaluation = evaluate_sweep(corpus, trials, settings) | {"data": data}
     write_json(workspace / at.EVALUATION, evaluation, indent=None)
     headline = {
-        name: {
-            metric: model["metrics"][metric]["value"] for metric in dict.fromkeys((settings.metric, "map"))
-        }
+        name: {metric: model["metrics"][metric]["value"] for metric in dict.fromkeys((settings.metric, "map"))}
         for name, model in evaluation["models"].items()
     }
     write_json(workspace / at.METRICS, {"data": data} | headline)

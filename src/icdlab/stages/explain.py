@@ -16,9 +16,7 @@ def run(workspace: Workspace) -> None:
     corpus, concepts = Corpus(workspace / at.COHORT), Concepts.load(workspace / at.CONCEPTS)
     metric = workspace.section("evaluation", EvaluationSettings).metric
     trials = best_trials(read_trials(workspace / at.TRIALS), metric)
-    measures, cases = explain_sweep(
-        corpus, concepts, trials, workspace.section("explain", ExplainSettings), say
-    )
+    measures, cases = explain_sweep(corpus, concepts, trials, workspace.section("explain", ExplainSettings), say)
     with atomic_folder(workspace / at.EXPLANATION) as out:
         write_json(out / "measures.json", measures)
         write_json(out / "cases.json", cases)  # rows and offsets, without text

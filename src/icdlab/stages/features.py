@@ -12,9 +12,7 @@ from icdlab.workspace.layout import KnowledgeSettings, Workspace
 
 
 def run(workspace: Workspace) -> None:
-    material = Material(
-        Corpus(workspace / at.COHORT), workspace.section("knowledge", KnowledgeSettings).articles
-    )
+    material = Material(Corpus(workspace / at.COHORT), workspace.section("knowledge", KnowledgeSettings).articles)
     store, index = Store(workspace.section("resources", ResourceSettings).store), {}
     with atomic_folder(workspace / at.FEATURES) as out:
         for name, description in read_json(workspace / at.FEATURE_PLAN).items():
@@ -24,6 +22,4 @@ def run(workspace: Workspace) -> None:
         write_json(out / "index.json", index)
         for coverage in map(read_json, out.glob("*/coverage.json")):
             missing = len(coverage["without_article"])
-            say(
-                f"{coverage['codes'] - missing} of {coverage['codes']} codes have an article; the rest use their official text."
-            )
+            say(f"{coverage['codes'] - missing} of {coverage['codes']} codes have an article.")

@@ -29,34 +29,26 @@ def run(workspace: Workspace) -> None:
         return [workspace.home / Path(str(value)).expanduser()] if value else []
 
     articles = named("knowledge", "articles")
-    of_models = [
-        path for name in workspace.params.get("models") or {} for path in named("models", name, "vocabulary")
-    ]
+    of_models = [path for name in workspace.params.get("models") or {} for path in named("models", name, "vocabulary")]
     encoders = [
-        path
-        for name in workspace.params.get("models") or {}
-        for path in named("models", name, "encoder", "name")
+        path for name in workspace.params.get("models") or {} for path in named("models", name, "encoder", "name")
     ]
     files = {
         "plan": of_models,
         "extract": source_files(source),
-        "cohort": named("cohort", "splits", "file")
-        + (articles if named("cohort", "labels", "with_article") else []),
+        "cohort": named("cohort", "splits", "file") + (articles if named("cohort", "labels", "with_article") else []),
         "concepts": named("concepts", "vocabulary"),
         "features": articles + encoders,
     }
     # The table of models imports them by name, which the hash of a stage's modules does not follow.
     models = [
-        ".".join(("icdlab.models", *path.relative_to(MODELS).with_suffix("").parts))
-        for path in MODELS.rglob("*.py")
+        ".".join(("icdlab.models", *path.relative_to(MODELS).with_suffix("").parts)) for path in MODELS.rglob("*.py")
     ]
     extras = {"plan": hash_modules(*models), "register": _tracking_state(workspace.home)}
     for stage in STAGES:
         inputs = [contents.hash(path) for path in files.get(stage, [])]
         with atomic(workspace / at.FINGERPRINTS / stage) as scratch:
-            scratch.write_text(
-                hash_value(hash_modules(f"icdlab.stages.{stage}"), inputs, extras.get(stage)) + "\n"
-            )
+            scratch.write_text(hash_value(hash_modules(f"icdlab.stages.{stage}"), inputs, extras.get(stage)) + "\n")
     contents.save()
 
 
@@ -77,9 +69,7 @@ class _Contents:
 
     def hash(self, path: Path) -> Any:
         if path.is_dir():
-            return {
-                child.name: self.hash(child) for child in path.iterdir() if not child.name.startswith(".")
-            }
+            return {child.name: self.hash(child) for child in path.iterdir() if not child.name.startswith(".")}
         if not path.exists():
             return None
         state = [path.stat().st_size, path.stat().st_mtime_ns]

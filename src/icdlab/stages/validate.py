@@ -12,9 +12,7 @@ from icdlab.workspace.layout import Workspace
 
 def run(workspace: Workspace) -> None:
     settings = workspace.section("validation", ValidationSettings)
-    results = validate(
-        Corpus(workspace / at.COHORT), Concepts.load(workspace / at.CONCEPTS).affirmed, settings
-    )
+    results = validate(Corpus(workspace / at.COHORT), Concepts.load(workspace / at.CONCEPTS).affirmed, settings)
     if failures := failure_message(results):
         raise IcdlabError(
             f"the cohort failed validation:\n{failures}\nThe bounds are under `validation` in params.yaml."

@@ -55,14 +55,10 @@ def default_pass_tokens(device: torch.device) -> int:
     return 65_536 if device.type == "cuda" else 4096
 
 
-def outputs(
-    network: Network, notes: Sequence[np.ndarray], budget: int = 0
-) -> Iterator[tuple[np.ndarray, Output]]:
+def outputs(network: Network, notes: Sequence[np.ndarray], budget: int = 0) -> Iterator[tuple[np.ndarray, Output]]:
     """Run notes through the network in passes, yielding each pass's indexes and output."""
     network.eval()
-    for group in passes(
-        np.array([len(note) for note in notes]), budget or default_pass_tokens(network.device)
-    ):
+    for group in passes(np.array([len(note) for note in notes]), budget or default_pass_tokens(network.device)):
         with torch.no_grad():
             output = network(Batch.of([notes[index] for index in group], network.device))
         yield group, output

@@ -38,14 +38,10 @@ class Progress:
 
 
 class Trainer:
-    def __init__(
-        self, network: Network, examples: Examples, settings: TrainingSettings, session: Session
-    ) -> None:
+    def __init__(self, network: Network, examples: Examples, settings: TrainingSettings, session: Session) -> None:
         self.network, self.examples, self.settings, self.session = network, examples, settings, session
         self.device = network.device
-        self.bf16 = (
-            has_fast_bf16(self.device) if settings.precision == "auto" else settings.precision == "bf16"
-        )
+        self.bf16 = has_fast_bf16(self.device) if settings.precision == "auto" else settings.precision == "bf16"
         self.budget = settings.pass_tokens or default_pass_tokens(self.device)
         self.steps = math.ceil(len(examples.train) / settings.batch_size)
         self.progress = Progress()
@@ -54,11 +50,9 @@ class Trainer:
 
     def run(self) -> list[dict[str, float]]:
         """Leave the network with its best weights by validation, and return the curve."""
-        self._start()
+        self.start()
         while True:
-            while (
-                self.progress.epoch < self.settings.epochs and self.progress.stale != self.settings.patience
-            ):
+            while self.progress.epoch < self.settings.epochs and self.progress.stale != self.settings.patience:
                 self._epoch()
             self.network.load_state_dict(self.best_weights)
             if self.progress.phase + 1 == self.network.phases:
@@ -66,7 +60,8 @@ class Trainer:
             self.progress = Progress(self.progress.phase + 1, curve=self.progress.curve)
             self._enter_phase()
 
-    def _start(self) -> None:
+    def start(self) -> None:
+        """From the checkpoint, if there is one."""
         path = self.session.checkpoint
         if path is None or not path.exists():
             self._enter_phase()
@@ -88,9 +83,7 @@ class Trainer:
                 "peak": settings.head_lr or settings.lr,
             },
         ]
-        self.optimizer = torch.optim.AdamW(
-            groups, weight_decay=settings.weight_decay, eps=settings.eps, fused=True
-        )
+        self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, eps=settings.eps, fused=True)
 
     def _epoch(self) -> None:
         progress = self.progress
@@ -141,9 +134,7 @@ class Trainer:
         for group in passes(self.examples.lengths(rows), self.budget):
             share = len(group) / len(rows)
             with self._autocast():
-                losses = self.network.losses(
-                    self.examples.batch(rows[group], self.device), self.progress.epoch
-                )
+                losses = self.network.losses(self.examples.batch(rows[group], self.device), self.progress.epoch)
             (losses["loss"] * share).backward()
             for name, value in losses.items():
                 totals[name] = totals.get(name, 0.0) + value.item() * share
@@ -160,9 +151,7 @@ class Trainer:
     def _validate(self) -> dict[str, float]:
         gold = self.examples.targets[self.examples.val].toarray()
         with self._autocast():
-            scores = probabilities(
-                self.network, self.examples.notes(self.examples.val), gold.shape[1], self.budget
-            )
+            scores = probabilities(self.network, self.examples.notes(self.examples.val), gold.shape[1], self.budget)
         names = {"macro_f1", "micro_f1", "map", self.settings.select_by} - {"last"}
         values = Scorer(gold, scores).point(names=sorted(names))
         return {f"val_{name}": float(np.nan_to_num(value)) for name, value in values.items()}
@@ -171,9 +160,7 @@ class Trainer:
         progress = self.progress
         if score > progress.best or score == progress.best == 0:  # F1 at 0.5 is 0 until a model takes off
             progress.best, progress.stale = score, 0
-            self.best_weights = {
-                k: v.detach().to("cpu", copy=True) for k, v in self.network.state_dict().items()
-            }
+            self.best_weights = {k: v.detach().to("cpu", copy=True) for k, v in self.network.state_dict().items()}
             return
         progress.stale += 1
         if self.settings.schedule == "plateau" and progress.stale % (self.settings.plateau_patience + 1) == 0:

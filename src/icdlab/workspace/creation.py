@@ -78,9 +78,7 @@ def create_workspace(folder: Path, params: Params) -> None:
     for name, content in files.items():
         (folder / name).write_text(content, encoding="utf-8")
     _run(folder, "git", "add", *files)
-    if (
-        not nested_in_repository
-    ):  # `dvc exp run` needs a commit; somebody else's repository is theirs to commit to
+    if not nested_in_repository:  # `dvc exp run` needs a commit; somebody else's repository is theirs to commit to
         known = _run(folder, "git", "var", "GIT_COMMITTER_IDENT", check=False) == 0
         identity = [] if known else ["-c", "user.name=icdlab", "-c", "user.email=icdlab@localhost"]
         _run(folder, "git", *identity, "commit", "-qm", f"Start from the {params.preset} preset", check=False)

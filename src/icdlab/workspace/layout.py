@@ -16,9 +16,7 @@ FORMAT = 1
 PARAMS = "params.yaml"
 PRIVATE = ".icdlab"
 FINGERPRINTS = f"{PRIVATE}/fingerprints"
-EXTRACT, COHORT, CONCEPTS, FEATURES = (
-    f"data/{name}" for name in ("extract", "cohort", "concepts", "features")
-)
+EXTRACT, COHORT, CONCEPTS, FEATURES = (f"data/{name}" for name in ("extract", "cohort", "concepts", "features"))
 VARIANTS, FEATURE_PLAN = "results/plan/variants.json", "results/plan/features.json"
 VALIDATION, EVALUATION = "results/validation.json", "results/evaluation.json"
 TRIALS, EXPLANATION, REPORT = "results/trials", "results/explanation", "results/report"
@@ -43,9 +41,7 @@ class Workspace:
         for root in (folder.resolve(), *folder.resolve().parents):
             if (root / PARAMS).is_file() and (root / "dvc.yaml").is_file():
                 return cls(root)
-        raise IcdlabError(
-            f"{folder.resolve()} is not in a workspace; `cd` to one, or make one with `icdlab init`"
-        )
+        raise IcdlabError(f"{folder.resolve()} is not in a workspace; `cd` to one, or make one with `icdlab init`")
 
     @property
     def home(self) -> Path:

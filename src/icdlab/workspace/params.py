@@ -59,9 +59,7 @@ def preset_params(name: str, changes: Mapping[str, Any]) -> Params:
 def params_yaml(params: Params) -> str:
     """Every section in full, so that users see what there is and `dvc exp run -S` finds it."""
     sections = json.loads(params.model_dump_json())
-    dumped = (
-        yaml.dump({key: value}, Dumper=_Dumper, sort_keys=False, width=100) for key, value in sections.items()
-    )
+    dumped = (yaml.dump({key: value}, Dumper=_Dumper, sort_keys=False, width=100) for key, value in sections.items())
     return HEADER + "\n".join(dumped)
 
 
@@ -74,7 +72,5 @@ def _read_preset(name: str) -> dict[str, Any]:
 
 
 class _Dumper(yaml.SafeDumper):
-    def represent_sequence(
-        self, tag: str, sequence: Any, flow_style: bool | None = None
-    ) -> yaml.SequenceNode:
+    def represent_sequence(self, tag: str, sequence: Any, flow_style: bool | None = None) -> yaml.SequenceNode:
         return super().represent_sequence(tag, sequence, flow_style=True)

@@ -31,9 +31,7 @@ STAGES = {
         (at.TRIALS,),
     ),
     "evaluate": Stage((at.COHORT, at.TRIALS), ("evaluation",), (at.EVALUATION, at.CURVES)),
-    "explain": Stage(
-        (at.COHORT, at.CONCEPTS, at.TRIALS), ("explain", "evaluation.metric"), (at.EXPLANATION,)
-    ),
+    "explain": Stage((at.COHORT, at.CONCEPTS, at.TRIALS), ("explain", "evaluation.metric"), (at.EXPLANATION,)),
     "report": Stage((*FOR_REPORT, at.CONCEPTS, at.FEATURES, at.VALIDATION), ("preset",), (at.REPORT,)),
     "register": Stage((*FOR_REPORT, at.REPORT), ("tracking",), (at.REGISTERED,)),
 }

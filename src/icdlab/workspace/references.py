@@ -19,11 +19,7 @@ def model_folder(ref: str | os.PathLike[str] | None, near: Path) -> Path:
         for folder in (path, path / "model", path / MODEL_FOLDER):
             if (folder / "model.json").is_file():
                 return folder
-        if (
-            not isinstance(ref, str)
-            or (path.is_dir() and os.sep in ref)
-            or ref.startswith((".", os.sep, "~"))
-        ):
+        if not isinstance(ref, str) or (path.is_dir() and os.sep in ref) or ref.startswith((".", os.sep, "~")):
             raise IcdlabError(f"{path} is not a saved model: it has no model.json")
     tracker = tracker_of(Workspace.around(near))
     with tracker.open() as client:

@@ -50,9 +50,7 @@ def _fields(path: Path, count: int, extract: Extract) -> Iterator[list[str]]:
         if len(fields) == count:
             yield fields
         elif line.strip():
-            raise IcdlabError(
-                f"{path}, line {number}: expected {count} tab-separated fields, as in {RELEASE}"
-            )
+            raise IcdlabError(f"{path}, line {number}: expected {count} tab-separated fields, as in {RELEASE}")
 
 
 def _read_codes(folder: Path, extract: Extract) -> None:

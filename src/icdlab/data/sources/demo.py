@@ -46,9 +46,7 @@ def invent_note(random: Random, present: Sequence[str]) -> str:
     """A discharge summary for an admission with these conditions."""
     absent = [code for code in CONDITIONS if code not in present and CONDITIONS[code]["names"]]
     named = [
-        code
-        for code in present
-        if CONDITIONS[code]["names"] and random.random() > CONDITIONS[code].get("silent", 0.1)
+        code for code in present if CONDITIONS[code]["names"] and random.random() > CONDITIONS[code].get("silent", 0.1)
     ]
     listed = [code for code in named if CONDITIONS[code].get("chronic") and random.random() < 0.7]
     signs = _some(random, present, "signs", 0.6) or [random.choice(CONTENT["symptoms"])]
@@ -65,8 +63,7 @@ def invent_note(random: Random, present: Sequence[str]) -> str:
     sections = {
         "History of Present Illness": f"___ year old who presents with {', '.join(dict.fromkeys(signs))}."
         + (f" Denies {' or '.join(denied)}." if denied else ""),
-        "Past Medical History": "\n".join(f"- {name}" for name in _some(random, listed, "names", 1))
-        or "None",
+        "Past Medical History": "\n".join(f"- {name}" for name in _some(random, listed, "names", 1)) or "None",
         "Social History": "___",
         "Family History": say("family", random.choice(absent)) if random.random() < 0.6 else "Unknown.",
         "Brief Hospital Course": " ".join(course),

@@ -41,9 +41,7 @@ def _read_codes(release: Release, code_columns: list[str]) -> None:
             release.extract.codes.append(pa.table(columns | _spelled(table, procedure)))
         if path := release.find(f"d_icd_{kind}"):
             table = release.read(path, [*code_columns, "long_title"])
-            release.extract.titles.append(
-                pa.table({"title": table["long_title"]} | _spelled(table, procedure))
-            )
+            release.extract.titles.append(pa.table({"title": table["long_title"]} | _spelled(table, procedure)))
 
 
 def _spelled(table: pa.Table, procedure: bool) -> dict[str, pa.Array]:

@@ -36,9 +36,7 @@ def read_titles(path: Path, system: System, extract: Extract) -> None:
     extract.titles.append(pa.Table.from_pylist(rows, TITLES))
 
 
-def _notes(
-    settings: SourceSettings, codes: list[dict[str, Any]], extract: Extract
-) -> Iterator[dict[str, Any]]:
+def _notes(settings: SourceSettings, codes: list[dict[str, Any]], extract: Extract) -> Iterator[dict[str, Any]]:
     """A note per id. Rows that repeat a note add their codes to it."""
     columns, system = settings.columns, settings.system
     optional = columns.model_dump(include={"patient_id", "split"}, exclude_defaults=True)

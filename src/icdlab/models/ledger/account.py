@@ -45,11 +45,7 @@ class Account:
 
     def contributions(self, code: str) -> dict[str, float]:
         """By concept, largest first. Empty if the note has no evidence for or against the code."""
-        found = {
-            entry.concept: entry.score * entry.weights[code]
-            for entry in self.entries
-            if code in entry.weights
-        }
+        found = {entry.concept: entry.score * entry.weights[code] for entry in self.entries if code in entry.weights}
         return dict(sorted(found.items(), key=lambda item: -abs(item[1])))
 
     def logit(self, code: str) -> float:
@@ -61,17 +57,13 @@ class Account:
     def edit(self, off: Iterable[str] = (), assertions: Mapping[str, Assertion] | None = None) -> "Account":
         """Switch concepts off, or correct what the note asserts of them. No weight changes, and no text is read."""
         off, assertions = set(off), assertions or {}
-        if (off | set(assertions)) - {entry.concept for entry in self.entries} or set(
-            assertions.values()
-        ) - set(ASSERTIONS):
-            raise IcdlabError(
-                f"an edit names concepts of this account, and assertions among {', '.join(ASSERTIONS)}"
-            )
+        if (off | set(assertions)) - {entry.concept for entry in self.entries} or set(assertions.values()) - set(
+            ASSERTIONS
+        ):
+            raise IcdlabError(f"an edit names concepts of this account, and assertions among {', '.join(ASSERTIONS)}")
 
         def edited(entry: Entry) -> Entry:
-            mentions = tuple(
-                replace(m, assertion=assertions.get(entry.concept, m.assertion)) for m in entry.mentions
-            )
+            mentions = tuple(replace(m, assertion=assertions.get(entry.concept, m.assertion)) for m in entry.mentions)
             return replace(entry, mentions=mentions, on=entry.on and entry.concept not in off)
 
         return replace(self, entries=tuple(map(edited, self.entries)))

@@ -50,9 +50,7 @@ def learn(cases: Cases, chosen: np.ndarray, strengths: np.ndarray, near: bool, p
     number = {phrase.stems: place for place, phrase in enumerate(phrases)}
     scores, clean = _presence(PhraseFinder(phrases), cases.notes, chosen, strengths)
 
-    spans = Counter(
-        (number[stems], code) for _, code, stems in {span[:3] for span in marked} if stems in number
-    )
+    spans = Counter((number[stems], code) for _, code, stems in {span[:3] for span in marked} if stems in number)
     given = {(number[stems], code) for stems, code in names.given if stems in number}
     displacing = _displacing(named, number, {*spans, *given})
     coefficients, intercepts = regress(scores, targets, {*spans, *given}, penalty)
@@ -66,7 +64,7 @@ def learn(cases: Cases, chosen: np.ndarray, strengths: np.ndarray, near: bool, p
         *_agreement(scores > 0, targets, concepts, codes),
         *_agreement(clean, targets, concepts, codes),
         *(np.log1p(marked_for), np.log1p(marked_at_all), marked_for / (marked_at_all + 0.5), marked_for > 0),
-        marked_for / (np.diff(clean.tocsc().indptr)[concepts] + marked_for + 0.5),
+        marked_for / (np.bincount(clean.indices, minlength=len(phrases))[concepts] + marked_for + 0.5),
         [link in given for link in links],
         [link in displacing for link in links],
         [min(4, len(phrases[concept].stems)) / 2 for concept in concepts],
@@ -113,18 +111,16 @@ def _displacing(
     } - links
 
 
-def _agreement(
-    present: csr_array, targets: csr_array, concepts: np.ndarray, codes: np.ndarray
-) -> list[np.ndarray]:
+def _agreement(present: csr_array, targets: csr_array, concepts: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
     """For each link: how often its concept occurs with its code and without, and the precision and recall of that."""
-    both = np.zeros(len(codes))
-    for start in range(0, int(codes.max(initial=0)) + 1, 512):
-        rows = np.flatnonzero((codes >= start) & (codes < start + 512))
-        if len(rows):
-            together = targets[:, start : start + 512].T.tocsr().astype(np.float32) @ present
-            together.sort_indices()
-            both[rows] = together[codes[rows] - start, concepts[rows]]
-    occurs, coded = present.sum(axis=0)[concepts], targets.sum(axis=0)[codes]
+    both, holders, order = np.zeros(len(codes)), targets.T.tocsr(), np.argsort(codes, kind="stable")
+    for code, links in zip(np.unique(codes), np.split(order, np.flatnonzero(np.diff(codes[order])) + 1), strict=False):
+        together = present[holders.indices[holders.indptr[code] : holders.indptr[code + 1]]].indices
+        both[links] = np.bincount(together, minlength=present.shape[1])[concepts[links]]
+    occurs, coded = (
+        np.bincount(present.indices, minlength=present.shape[1])[concepts],
+        targets.sum(axis=0)[codes],
+    )
     return [np.log1p(both) / 2, np.log1p(occurs - both) / 2, (both + 0.25) / (occurs + 1), both / (coded + 1)]
 
 
@@ -152,6 +148,4 @@ def _near_facts(cases: Cases, chosen: np.ndarray, marked: list[tuple[int, int, S
     if cases.restricted:
         in_notes = Counter({stem: count for stem, count in in_notes.items() if stem in cases.names.spellings})
     in_spans = Counter(stem for _, stem in {(note, stem) for note, _, stems, _ in marked for stem in stems})
-    return learn_near(
-        cases.names.official, [(code, stems) for _, code, stems, _ in marked], in_spans, in_notes
-    )
+    return learn_near(cases.names.official, [(code, stems) for _, code, stems, _ in marked], in_spans, in_notes)

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from icdlab.models.ledger.notes import Notes
 from icdlab.models.ledger.phrases import Phrase
 
+GROUP, PAIR_GROUPS = 4000, 4  # patients are counted in groups; the commonest pairs show in the first few
 MAX_PHRASES = 300_000
 MIN_POSITIVES = 8  # a rarer code has only its names
 LINKS_PER_POSITIVE, MAX_LINKS_PER_CODE, MAX_LINKS = 8, 4000, 600_000
@@ -20,10 +21,10 @@ def mine_phrases(
     """The commonest words and adjacent pairs among those that at least `least` patients share."""
     width, allowed = len(notes.stems), np.array([stem in spellings for stem in notes.stems], bool)
     by_patient = chosen[np.argsort(patients[chosen], kind="stable")]
-    cuts = np.flatnonzero(np.diff(patients[by_patient]))[1999::2000] + 1
+    cuts = np.flatnonzero(np.diff(patients[by_patient]))[GROUP - 1 :: GROUP] + 1
     keys: np.ndarray = np.empty(0, np.int64)
     counts: np.ndarray = np.empty(0)
-    for group in np.split(by_patient, cuts):
+    for number, group in enumerate(np.split(by_patient, cuts)):
         part = notes.take(group)
         words = part.words.astype(np.int64)
         owners = np.repeat(np.unique(patients[group], return_inverse=True)[1], np.diff(part.bounds))
@@ -35,15 +36,18 @@ def mine_phrases(
             & (np.diff(part.clauses) == 0)
             & (np.diff(words) != 0)
         )
+        pair &= number < PAIR_GROUPS
         own = np.concatenate([(words * width + words)[single], (words[:-1] * width + words[1:])[pair]])
-        distinct = np.unique(own * 2048 + np.concatenate([owners[single], owners[:-1][pair]])) // 2048
+        owned = np.sort(own * GROUP + np.concatenate([owners[single], owners[:-1][pair]]))
+        distinct = owned[np.diff(owned, prepend=-1) > 0] // GROUP
+        if number == PAIR_GROUPS:  # pairs that are still too rare will stay so
+            kept = (counts >= least) | (keys // width == keys % width)
+            keys, counts = keys[kept], counts[kept]
         keys, which = np.unique(np.concatenate([keys, distinct]), return_inverse=True)
         counts = np.bincount(which, np.concatenate([counts, np.ones(len(distinct))]))
     order = np.argsort(-counts, kind="stable")[: min(MAX_PHRASES, int((counts >= least).sum()))]
     phrases = []
-    for key in reversed(
-        keys[order].tolist()
-    ):  # so that of a pair's two orders the commoner comes last, and stays
+    for key in reversed(keys[order].tolist()):  # so that of a pair's two orders the commoner comes last, and stays
         stems = list(dict.fromkeys(notes.stems[word] for word in divmod(key, width)))
         phrases.append(Phrase(" ".join(spellings[stem] for stem in stems), tuple(sorted(stems)), False))
     return phrases
@@ -75,9 +79,7 @@ def regress(
         surprise = np.abs(both - expected) / np.sqrt(expected + 1)
         best = np.argpartition(-surprise, min(wanted[code], len(surprise) - 1))[: wanted[code]]
         concepts = np.union1d(best, np.array(names_of.get(code, []), int))
-        positives, negatives = (
-            random.permutation(np.flatnonzero(side))[:MAX_NOTES] for side in (gold, ~gold)
-        )
+        positives, negatives = (random.permutation(np.flatnonzero(side))[:MAX_NOTES] for side in (gold, ~gold))
         rows = np.concatenate([positives, negatives])
         # Scaling by the log-odds ratio (Wang and Manning 2012) penalises telling phrases less.
         odds = ((both[concepts] + 1) / gold.sum()) / ((occurs[concepts] - both[concepts] + 1) / (~gold).sum())

@@ -74,9 +74,7 @@ class LedgerModel(Model):
         is_name = old.finder.is_name[old.link_concepts]
         kept = is_name | (np.abs(weights).max(axis=1, initial=0) >= SMALLEST_WEIGHT)
         used, concepts = np.unique(old.link_concepts[kept], return_inverse=True)
-        vocabulary = Vocabulary(
-            [old.phrases[concept] for concept in used], concepts, old.link_codes[kept], old.near
-        )
+        vocabulary = Vocabulary([old.phrases[concept] for concept in used], concepts, old.link_codes[kept], old.near)
         return cls(codes, labels, language, vocabulary, weights[kept], learned.code_features, scorer)
 
     def predict(self, texts: Sequence[str]) -> Scores:
@@ -91,12 +89,9 @@ class LedgerModel(Model):
         cells = reading.hit_notes * len(offered) + np.searchsorted(offered, reading.hit_codes)
         terms = (books.scores.round() if rounded else books.scores)[reading.hit_entries] * books.weights
         sums, hits = (
-            np.bincount(cells, values, count * len(offered)).reshape(count, len(offered))
-            for values in (terms, None)
+            np.bincount(cells, values, count * len(offered)).reshape(count, len(offered)) for values in (terms, None)
         )
-        matrix = np.where(
-            (hits > 0) | (offered < len(self.labels)), expit(self.biases[offered] + sums), ABSENT
-        )
+        matrix = np.where((hits > 0) | (offered < len(self.labels)), expit(self.biases[offered] + sums), ABSENT)
         return Scores([self.codes[code] for code in offered], matrix.astype(np.float32))
 
     def open_books(self, notes: Notes) -> Books:
@@ -109,14 +104,10 @@ class LedgerModel(Model):
             self.weights[reading.hit_links[own]],
             near[reading.hit_links[~own] - len(self.weights)],
         )
-        strengths, entries = map(
-            torch.from_numpy, (self.strengths[reading.mentions.kinds], reading.entry_of_mention)
-        )
+        strengths, entries = map(torch.from_numpy, (self.strengths[reading.mentions.kinds], reading.entry_of_mention))
         scores = concept_scores(strengths, entries, len(reading.entry_notes))
         cells = np.unique(reading.hit_notes * len(self.codes) + reading.hit_codes, return_inverse=True)[1]
-        weights = hit_weights(
-            scores[reading.hit_entries], torch.from_numpy(pairs), torch.from_numpy(cells), len(cells)
-        )
+        weights = hit_weights(scores[reading.hit_entries], torch.from_numpy(pairs), torch.from_numpy(cells), len(cells))
         return Books(notes, reading, scores.numpy(), weights.numpy())
 
     def account(self, text: str) -> Account:
@@ -146,9 +137,7 @@ class LedgerModel(Model):
             name = f"{name} (at {own[0].start})" if name in entries else name
             entries[name] = Entry(name, tuple(own), links)
         offered = np.union1d(np.arange(len(self.labels)), reading.hit_codes).tolist()
-        return Account(
-            {self.codes[code]: float(self.biases[code]) for code in offered}, tuple(entries.values())
-        )
+        return Account({self.codes[code]: float(self.biases[code]) for code in offered}, tuple(entries.values()))
 
     def attribute(self, text: str, codes: Sequence[str], method: str) -> list[Attribution]:
         """A concept's contribution is shared among its mentions by their strength; the strongest names it."""
@@ -179,9 +168,7 @@ class LedgerModel(Model):
                 None,
                 None,
             )
-            for concept, first, last, kind in zip(
-                *(column.tolist() for column in vars(found).values()), strict=True
-            )
+            for concept, first, last, kind in zip(*(column.tolist() for column in vars(found).values()), strict=True)
         ]
 
     def concept_scores(self, texts: Sequence[str], wanted: Sequence[str]) -> Scores:
@@ -190,9 +177,7 @@ class LedgerModel(Model):
         columns[[number[name] for name in wanted]] = np.arange(len(wanted))
         for books in self._books(texts):
             matrix = np.zeros((len(books.notes), len(wanted) + 1), np.float32)
-            matrix[books.reading.entry_notes, columns[books.reading.entry_concepts.clip(0, len(number))]] = (
-                books.scores
-            )
+            matrix[books.reading.entry_notes, columns[books.reading.entry_concepts.clip(0, len(number))]] = books.scores
             parts.append(matrix[:, :-1])
         return Scores(list(wanted), np.concatenate(parts))
 
@@ -216,9 +201,7 @@ class LedgerModel(Model):
     def save(self, folder: Path) -> None:
         """`vocabulary.json` has a concept a line, to be read and edited. Each link is [weight, lead]."""
         vocabulary = self.vocabulary
-        concepts = [
-            {"concept": phrase.name, "name": phrase.is_name, "links": {}} for phrase in vocabulary.phrases
-        ]
+        concepts = [{"concept": phrase.name, "name": phrase.is_name, "links": {}} for phrase in vocabulary.phrases]
         for concept, code, pair in zip(
             vocabulary.link_concepts, vocabulary.link_codes, self.weights.tolist(), strict=True
         ):
@@ -226,9 +209,7 @@ class LedgerModel(Model):
         lines = ",\n".join(json.dumps(concept, ensure_ascii=False) for concept in concepts)
         (folder / "vocabulary.json").write_text(f"[\n{lines}\n]\n", encoding="utf-8")
         facts = {"codes": self.codes, "labels": len(self.labels), "language": self.language}
-        write_json(
-            folder / "ledger.json", facts | {"near": vocabulary.near and vocabulary.near.facts}, indent=None
-        )
+        write_json(folder / "ledger.json", facts | {"near": vocabulary.near and vocabulary.near.facts}, indent=None)
         tensors = {
             "code_features": torch.from_numpy(self.code_features).contiguous(),
             **self.scorer.state_dict(),
@@ -253,16 +234,11 @@ class LedgerModel(Model):
                     f"{folder / 'vocabulary.json'}, line {line}: a concept has 1 to {MAX_WORDS} content words, "
                     "differs from the others in more than order and inflection, and links to codes of this model"
                 )
-            links += [
-                (len(phrases), number[code], weight, lead)
-                for code, (weight, lead) in concept["links"].items()
-            ]
+            links += [(len(phrases), number[code], weight, lead) for code, (weight, lead) in concept["links"].items()]
             phrases[stems] = Phrase(concept["concept"], stems, concept["name"])
         table = np.array(links, float).reshape(-1, 4)
         near = NearMatcher(facts["near"]) if facts["near"] else None
-        vocabulary = Vocabulary(
-            list(phrases.values()), table[:, 0].astype(int), table[:, 1].astype(int), near
-        )
+        vocabulary = Vocabulary(list(phrases.values()), table[:, 0].astype(int), table[:, 1].astype(int), near)
         return cls(
             facts["codes"],
             facts["labels"],

@@ -45,25 +45,17 @@ class Names:
     spellings: dict[str, str]  # a word for each stem that may be mined
 
     @classmethod
-    def collect(
-        cls, corpus: Corpus, rows: np.ndarray, seen: list[str], unseen: bool, edits: Path | None
-    ) -> "Names":
+    def collect(cls, corpus: Corpus, rows: np.ndarray, seen: list[str], unseen: bool, edits: Path | None) -> "Names":
         system, language = corpus.facts["system"], corpus.facts["language"]
         codes = list(seen)
         if unseen:
             others = official.diagnosis_codes(system)
-            others = (
-                others if corpus.facts["level"] == "full" else [category(code, system) for code in others]
-            )
-            codes = list(
-                dict.fromkeys(codes + [code for code in others if code not in corpus.facts["excluded"]])
-            )
+            others = others if corpus.facts["level"] == "full" else [category(code, system) for code in others]
+            codes = list(dict.fromkeys(codes + [code for code in others if code not in corpus.facts["excluded"]]))
         number = {code: place for place, code in enumerate(codes)}
         titles = [corpus.facts["titles"].get(code) or official.entry(code, system).title for code in codes]
         names = [
-            (name, place)
-            for place, code in enumerate(codes)
-            for name in official_names(code, titles[place], system)
+            (name, place) for place, code in enumerate(codes) for name in official_names(code, titles[place], system)
         ]
         added, banned = _read_edits(edits, number, system, language) if edits else ([], set())
         given = {
@@ -90,9 +82,7 @@ class Names:
         return {stems: Phrase(name, stems, True) for stems, name in named.items() if stems not in self.banned}
 
 
-def _marked(
-    corpus: Corpus, rows: np.ndarray, number: Mapping[str, int]
-) -> Iterator[tuple[int, int, Stems, str]]:
+def _marked(corpus: Corpus, rows: np.ndarray, number: Mapping[str, int]) -> Iterator[tuple[int, int, Stems, str]]:
     """In restricted data, only wordings that several patients share."""
     found, patients = [], dict[str, set[int]]()
     for note, (row, text) in enumerate(zip(rows, corpus.texts(rows), strict=True)) if corpus.spans else ():

@@ -90,9 +90,7 @@ class NearMatcher:
                 if (column := self.numbers.get(unit)) is not None:
                     cells[row, column] = max(strength, cells.get((row, column), 0))
         places = np.array(list(cells), int).reshape(-1, 2).T
-        return csr_array(
-            (np.array(list(cells.values()), np.float32), tuple(places)), (len(stems), len(self.units))
-        )
+        return csr_array((np.array(list(cells.values()), np.float32), tuple(places)), (len(stems), len(self.units)))
 
     def find(self, notes: Notes, longest: np.ndarray) -> list[NearLinks]:
         used, words = np.unique(notes.words, return_inverse=True)
@@ -166,9 +164,7 @@ class NearMatcher:
             np.maximum(bordering[first], bordering[last + 2]),
             np.minimum(longest[around].min(axis=1) / (last - first + 1), 2),
         )
-        return NearLinks(
-            first + offset, last + offset, self.codes[name], np.stack(columns, axis=1).astype(np.float32)
-        )
+        return NearLinks(first + offset, last + offset, self.codes[name], np.stack(columns, axis=1).astype(np.float32))
 
 
 def _windows(sentences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -205,12 +201,9 @@ def learn_near(
     rare = [stem for stem, count in in_notes.items() if count <= 1]
     unseen = (sum(in_spans.get(stem, 0) for stem in rare) + 1) / (len(rare) + 4)
     keyness = {
-        stem: round((in_spans.get(stem, 0) + unseen) / (count + 1), 3)
-        for stem, count in sorted(in_notes.items())
+        stem: round((in_spans.get(stem, 0) + unseen) / (count + 1), 3) for stem, count in sorted(in_notes.items())
     }
-    names = [
-        (code, flag, " ".join(stems)) for flag, own in ((1, official), (0, marked)) for code, stems in own
-    ]
+    names = [(code, flag, " ".join(stems)) for flag, own in ((1, official), (0, marked)) for code, stems in own]
     return {"names": names, "translations": _translations(pairs), "keyness": keyness | {"": unseen}}
 
 

@@ -16,6 +16,7 @@ from icdlab.concepts.matching import fold
 from icdlab.settings import Language
 
 WORD = re.compile(r"\[\*\*.*?\*\*\]|(?:[^\W_]|[\u0300-\u036f])+|[,:()]")
+CUE_REACH = 6  # content words, backwards
 PLACES = ("", "opening", "history", "diagnosis", "medication")
 FUNCTION_WORDS = {
     "en": "a an the of in on at to for from by with and or as is are was were be been has have had this that these "
@@ -29,11 +30,7 @@ FUNCTION_WORDS = {
 def stem(word: str, language: Language) -> str:
     """Empty for what can be no part of a concept: function words, long numbers, punctuation and masks."""
     word = fold(unicodedata.normalize("NFC", word))
-    if (
-        not word[0].isalnum()
-        or word in FUNCTION_WORDS[language].split()
-        or (word.isdigit() and len(word) > 1)
-    ):
+    if not word[0].isalnum() or word in FUNCTION_WORDS[language].split() or (word.isdigit() and len(word) > 1):
         return ""
     return str(Stemmer.Stemmer(language, 0).stemWord(word))
 
@@ -95,9 +92,7 @@ class Notes:
             bounds.append(bounds[-1] + len(own["words"]))
             for name, values in own.items():
                 columns[name].frombytes(values.astype(types[name]).tobytes())
-        return cls(
-            list(numbers), np.array(bounds), **{name: np.asarray(values) for name, values in columns.items()}
-        )
+        return cls(list(numbers), np.array(bounds), **{name: np.asarray(values) for name, values in columns.items()})
 
 
 def _read_note(text: str, language: Language, numbers: dict[str, int]) -> dict[str, np.ndarray]:
@@ -114,8 +109,14 @@ def _read_note(text: str, language: Language, numbers: dict[str, int]) -> dict[s
     section = np.searchsorted(section_starts, starts, "right") - 1
     places = np.array([PLACES.index(kind) if kind in PLACES else 0 for kind in kinds])[section]
     places[sentences == sentences.min(initial=len(text))] = PLACES.index("opening")
-    # Only a word that shares a sentence with a cue, or stands in such a section, can be anything but affirmed.
-    doubtful = np.isin(sentences, np.searchsorted(ends_of_sentences, context.cue_starts()))
+    # A word can be anything but affirmed only in such a section, after a cue in its sentence, or just before one.
+    cues = np.array([-1, *sorted(context.cue_starts()), len(text) + 1])
+    cue_sentences, following = (
+        np.r_[-1, np.searchsorted(ends_of_sentences, cues[1:-1]), -1],
+        np.searchsorted(cues, starts),
+    )
+    is_near = np.searchsorted(starts, cues[following]) - np.arange(len(starts)) <= CUE_REACH
+    doubtful = (cue_sentences[following - 1] == sentences) | ((cue_sentences[following] == sentences) & is_near)
     assertions = np.zeros(len(words), int)
     for word_place in np.flatnonzero(doubtful | np.isin(kinds, ASSERTIONS)[section]).tolist():
         assertions[word_place] = ASSERTIONS.index(context.read(*rows[word_place][2:]).assertion)

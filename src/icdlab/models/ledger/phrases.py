@@ -41,9 +41,7 @@ class Mentions:
     kinds: np.ndarray
 
 
-def kinds_of(
-    notes: Notes, first: np.ndarray, last: np.ndarray, sizes: np.ndarray, longest: np.ndarray
-) -> np.ndarray:
+def kinds_of(notes: Notes, first: np.ndarray, last: np.ndarray, sizes: np.ndarray, longest: np.ndarray) -> np.ndarray:
     """`longest` holds, for each word, the size of the longest name that it is part of."""
     factors = (
         np.where(notes.assertions[first] > 0, notes.assertions[first], notes.assertions[last]),
@@ -74,19 +72,13 @@ class PhraseFinder:
         self.is_name = np.array([phrase.is_name for phrase in phrases], bool)
         self.single = np.full(self.unknown + 1, -1)
         self.single[self.members[self.sizes == 1, 0]] = np.flatnonzero(self.sizes == 1)
-        self.adjacent, self.spaced = (
-            self._index(chosen & (self.sizes > 1)) for chosen in (True, self.is_name)
-        )
+        self.adjacent, self.spaced = (self._index(chosen & (self.sizes > 1)) for chosen in (True, self.is_name))
 
     def find(self, notes: Notes) -> tuple[Mentions, np.ndarray]:
         """The mentions, and for each word the size of the longest name that holds it closely."""
-        words = np.array([self.numbers.get(stem, self.unknown) for stem in notes.stems], np.int64)[
-            notes.words
-        ]
+        words = np.array([self.numbers.get(stem, self.unknown) for stem in notes.stems], np.int64)[notes.words]
         alone = np.flatnonzero(self.single[words] >= 0)
-        pairs = np.concatenate(
-            [self._pairs(words, notes.sentences, d) for d in range(1, MAX_GAP + 2)], axis=1
-        )
+        pairs = np.concatenate([self._pairs(words, notes.sentences, d) for d in range(1, MAX_GAP + 2)], axis=1)
         several = self._complete(words, notes.sentences, *pairs)
         concepts, first, last = np.concatenate([[self.single[words[alone]], alone, alone], several], axis=1)
         sizes, longest = self.sizes[concepts], np.zeros(len(words), np.int64)

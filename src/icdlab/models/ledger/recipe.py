@@ -48,9 +48,7 @@ class Ledger(Recipe):
 
     def fit(self, data: TrainingData, session: Session) -> LedgerModel:
         corpus, language = data.corpus, data.corpus.facts["language"]
-        rows = np.flatnonzero(
-            np.isin(corpus.splits, ["train", "val"] if self.fit_on_validation else ["train"])
-        )
+        rows = np.flatnonzero(np.isin(corpus.splits, ["train", "val"] if self.fit_on_validation else ["train"]))
         cases, labels = self._cases(corpus, rows)
         is_val, everyone = corpus.splits[rows] == "val", np.arange(len(rows))
         patient = np.unique(cases.patients, return_inverse=True)[1]
@@ -70,10 +68,7 @@ class Ledger(Recipe):
         model = LedgerModel.weigh(self._learn(cases, everyone), scorer, cases.names.codes, labels, language)
         if held_out:  # by a vocabulary without the note, and a scorer without any validation note
             blind = fit_scorer(of_train, self.steps)
-            judges = (
-                LedgerModel.weigh(learned, blind, cases.names.codes, labels, language)
-                for learned, _ in held_out
-            )
+            judges = (LedgerModel.weigh(learned, blind, cases.names.codes, labels, language) for learned, _ in held_out)
             scores = Scores.stack(
                 [
                     j.probabilities(j.open_books(cases.notes.take(own)))
@@ -94,9 +89,9 @@ class Ledger(Recipe):
         notes = Notes.read(corpus.texts(rows), corpus.facts["language"])
         least = corpus.min_patients(self.min_patients)
         restricted = corpus.facts["sensitivity"] == "restricted"
-        return Cases(
-            notes, indicator(gold, names.codes), corpus.patients[rows], names, least, restricted
-        ), len(corpus.labels)
+        return Cases(notes, indicator(gold, names.codes), corpus.patients[rows], names, least, restricted), len(
+            corpus.labels
+        )
 
     def _learn(self, cases: Cases, chosen: np.ndarray) -> Learned:
         opening = factor(np.arange(KINDS), "place") == PLACES.index("opening")

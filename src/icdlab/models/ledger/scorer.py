@@ -67,11 +67,7 @@ def _network(inputs: int, outputs: int) -> nn.Module:
 
 def concept_scores(strengths: Tensor, entry_of_mention: Tensor, entries: int) -> Tensor:
     """From each mention's strength: one minus the chance that all of a concept's mentions mislead."""
-    return (
-        -torch.zeros(entries, dtype=strengths.dtype)
-        .index_add(0, entry_of_mention, torch.log1p(-strengths))
-        .expm1()
-    )
+    return -torch.zeros(entries, dtype=strengths.dtype).index_add(0, entry_of_mention, torch.log1p(-strengths)).expm1()
 
 
 def hit_weights(scores: Tensor, weights: Tensor, cells: Tensor, count: int) -> Tensor:
@@ -138,13 +134,9 @@ class Fold:
 
     def loss(self, scorer: Scorer) -> Tensor:
         """The cross-entropy of every (note, code) cell, per gold code."""
-        weights = torch.cat(
-            [scorer.weights(self.link_features), scorer.weights(self.near_features, near=True)]
-        )
+        weights = torch.cat([scorer.weights(self.link_features), scorer.weights(self.near_features, near=True)])
         strengths = scorer.strengths().index_select(0, self.kinds)
-        scores = concept_scores(strengths, self.entry_of_mention, len(self.kinds)).index_select(
-            0, self.hit_entries
-        )
+        scores = concept_scores(strengths, self.entry_of_mention, len(self.kinds)).index_select(0, self.hit_entries)
         terms = scores * hit_weights(
             scores, weights.index_select(0, self.hit_links), self.hit_cells, len(self.cell_gold)
         )
@@ -161,9 +153,7 @@ def fit_scorer(folds: Sequence[Fold], steps: int) -> Scorer:
         scorer = Scorer()
     matrices = [parameter for parameter in scorer.parameters() if parameter.ndim == 2]
     others = [parameter for parameter in scorer.parameters() if parameter.ndim < 2]
-    optimizer = torch.optim.AdamW(
-        [{"params": matrices, "weight_decay": 0.05}, {"params": others, "weight_decay": 0.0}]
-    )
+    optimizer = torch.optim.AdamW([{"params": matrices, "weight_decay": 0.05}, {"params": others, "weight_decay": 0.0}])
     for step in range(steps):
         for group in optimizer.param_groups:
             group["lr"] = 0.03 * min((step + 1) / 20, 1 - step / steps)

@@ -83,6 +83,4 @@ class Vocabulary:
             links,
             np.concatenate([self.link_codes, near_codes])[links],
         )
-        return Reading(
-            mentions, entry_of_mention, entry_notes, entry_concepts, *hits, near_codes, near_features
-        )
+        return Reading(mentions, entry_of_mention, entry_notes, entry_concepts, *hits, near_codes, near_features)

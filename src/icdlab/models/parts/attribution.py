@@ -59,9 +59,7 @@ class ExplainedNetwork(Network):
         no_cudnn = torch.backends.cudnn.flags(enabled=False)
         with self.encoder.embedding_module().register_forward_hook(capture), torch.enable_grad(), no_cudnn:
             output = self(batch)
-            gradients = (
-                torch.autograd.grad(output.logits[0, c], embedded[0], retain_graph=True)[0] for c in columns
-            )
+            gradients = (torch.autograd.grad(output.logits[0, c], embedded[0], retain_graph=True)[0] for c in columns)
             weights = torch.stack([(gradient * embedded[0]).norm(dim=-1).flatten() for gradient in gradients])
         if method == ATTENTION_GRADIENT:
             attention = torch.stack(list(output.attention.values())).mean(0)[0]

@@ -39,9 +39,7 @@ class ReadOut(nn.Module):
 def matrix(rows: int, columns: int, deviation: float | None = None) -> nn.Parameter:
     """Normal with this deviation, or Xavier-uniform."""
     empty = torch.empty(rows, columns)
-    return nn.Parameter(
-        nn.init.normal_(empty, std=deviation) if deviation else nn.init.xavier_uniform_(empty)
-    )
+    return nn.Parameter(nn.init.normal_(empty, std=deviation) if deviation else nn.init.xavier_uniform_(empty))
 
 
 class LabelAttention(nn.Module):
@@ -50,9 +48,7 @@ class LabelAttention(nn.Module):
     In CAML the keys K are H itself. In LAAT, which gives a `projection` size, they are tanh(H P).
     """
 
-    def __init__(
-        self, width: int, labels: int, projection: int | None = None, deviation: float | None = None
-    ) -> None:
+    def __init__(self, width: int, labels: int, projection: int | None = None, deviation: float | None = None) -> None:
         super().__init__()
         self.projection = matrix(width, projection, deviation) if projection else None
         self.queries = matrix(labels, projection or width, deviation)

@@ -62,9 +62,7 @@ def attention(
     notes, heads, length, size = query.shape
     reach = (mask.shape[-1] - BLOCK) // 2
     query, key, value = (
-        _windows(part.to(value.dtype).transpose(1, 2).flatten(2), extra)
-        .unflatten(2, (heads, size))
-        .transpose(1, 2)
+        _windows(part.to(value.dtype).transpose(1, 2).flatten(2), extra).unflatten(2, (heads, size)).transpose(1, 2)
         for part, extra in ((query, 0), (key, reach), (value, reach))
     )
     result = _attend(query, key, value, mask, dropout, scaling)
@@ -75,9 +73,7 @@ def _attend(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout: float, scale: float | None
 ) -> Tensor:
     # On a CPU, the fused kernel's backward pass in bf16 takes twice as long as plain products over few keys.
-    if not (
-        value.is_cpu and value.requires_grad and value.dtype == torch.bfloat16 and key.shape[2] <= FEW_KEYS
-    ):
+    if not (value.is_cpu and value.requires_grad and value.dtype == torch.bfloat16 and key.shape[2] <= FEW_KEYS):
         return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
     scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.transpose(2, 3)
     if mask is not None:

@@ -25,8 +25,7 @@ from icdlab.training.batching import Batch, length_mask, passes
 SMALL = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
 NO_DROPOUT = {"attention_probs_dropout_prob": 0.0, "hidden_dropout_prob": 0.0}
 SCRATCH_CONFIGS: dict[str, dict[str, Any]] = {
-    "modernbert": SMALL
-    | {"max_position_embeddings": 8192, "local_attention": 16, "global_attn_every_n_layers": 2},
+    "modernbert": SMALL | {"max_position_embeddings": 8192, "local_attention": 16, "global_attn_every_n_layers": 2},
     "roberta": SMALL | NO_DROPOUT | {"max_position_embeddings": 514},
     "longformer": SMALL | NO_DROPOUT | {"max_position_embeddings": 4098, "attention_window": 16},
 }
@@ -39,6 +38,7 @@ class EncoderSettings(Settings):
     config: dict[str, Any] = {}  # laid over the encoder's own configuration
     chunk: int | None = Field(None, ge=8)  # the encoder's whole context unless given
     chunk_markers: bool = True  # each chunk has start and end tokens of its own
+    attention_dropout: float | None = Field(None, ge=0, lt=1)  # the encoder's own unless given
     checkpointing: bool = False  # recompute activations to save memory
 
     @field_validator("name")
@@ -79,9 +79,7 @@ class TransformerEncoder(Encoder):
         self.backbone = _backbone(self.settings, self.reader)
         config = self.backbone.config
         self.width = config.hidden_size
-        context = getattr(config, "max_position_embeddings", 512) - 2 * (
-            config.model_type in OFFSET_POSITIONS
-        )
+        context = getattr(config, "max_position_embeddings", 512) - 2 * (config.model_type in OFFSET_POSITIONS)
         self.chunk = min(self.settings.chunk or context, context, recipe.max_tokens)
         self.opening = [self.reader.marker("cls"), *prompt]
         self.global_places = [0]  # where Longformer attends to everything
@@ -118,9 +116,7 @@ class TransformerEncoder(Encoder):
             ids, lengths, used = _split(*self._mark(batch.ids, batch.lengths), self.chunk)
         real = length_mask(lengths, ids.shape[1])
         ids = ids.masked_fill(~real, self.reader.marker("pad"))
-        states = (
-            self._encode(ids, real) if len(batch.ids) == 1 else self._encode_by_length(ids, real, lengths)
-        )
+        states = self._encode(ids, real) if len(batch.ids) == 1 else self._encode_by_length(ids, real, lengths)
         if used.all():
             return states.unflatten(0, used.shape), real.unflatten(0, used.shape)
         spread, mask = (
@@ -152,9 +148,7 @@ class TransformerEncoder(Encoder):
             return self._encode(ids, real)
         for group in groups:
             width = int(lengths[group[0]])
-            parts.append(
-                F.pad(self._encode(ids[group, :width], real[group, :width]), (0, 0, 0, ids.shape[1] - width))
-            )
+            parts.append(F.pad(self._encode(ids[group, :width], real[group, :width]), (0, 0, 0, ids.shape[1] - width)))
         return torch.cat(parts).index_select(0, ids.new_tensor(np.argsort(np.concatenate(groups))))
 
     def _encode(self, ids: Tensor, real: Tensor) -> Tensor:
@@ -162,9 +156,7 @@ class TransformerEncoder(Encoder):
         if config.model_type == "modernbert":
             inputs["attention_mask"] = kernels.masks(real, config.local_attention // 2)
         elif config.model_type == "longformer":
-            inputs["global_attention_mask"] = torch.zeros_like(ids).index_fill(
-                1, ids.new_tensor(self.global_places), 1
-            )
+            inputs["global_attention_mask"] = torch.zeros_like(ids).index_fill(1, ids.new_tensor(self.global_places), 1)
         return self.backbone(input_ids=ids, **inputs).last_hidden_state
 
 
@@ -195,6 +187,9 @@ def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: bool =
     if unknown := [key for key in settings.config if key not in own and not hasattr(known, key)]:
         raise IcdlabError(f"encoder.config: {settings.name} has no setting '{unknown[0]}'")
     config = AutoConfig.for_model(**(own | settings.config))
+    for name in ("attention_dropout", "attention_probs_dropout_prob") if settings.attention_dropout is not None else ():
+        if hasattr(config, name):
+            setattr(config, name, settings.attention_dropout)
     options: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
     if config.model_type in kernels.ARCHITECTURES:
         options["attn_implementation"] = kernels.NAME

@@ -76,9 +76,7 @@ class WordNetwork(ExplainedNetwork):
         return {"loss": self.loss(self(batch), batch)}
 
     def loss(self, output: Output, batch: Batch) -> Tensor:
-        return bce(
-            output.logits, batch.targets * (1 - self.smoothing) + self.smoothing / batch.targets.shape[1]
-        )
+        return bce(output.logits, batch.targets * (1 - self.smoothing) + self.smoothing / batch.targets.shape[1])
 
 
 class LabelAttentionNetwork(WordNetwork):

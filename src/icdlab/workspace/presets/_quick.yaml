@@ -15,8 +15,7 @@ models:
   mcda: {topics: 50, topic_iterations: 200}
   shifamind: &bottleneck
     encoder: &encoder
-      {name: sentence-transformers/all-MiniLM-L6-v2, chunk: 128, chunk_markers: true,
-       config: {attention_probs_dropout_prob: 0.0}}
+      {name: sentence-transformers/all-MiniLM-L6-v2, chunk: 128, chunk_markers: true, attention_dropout: 0.0}
     training: &transformer-training
       {lr: 0.0001, head_lr: 0.001, epochs: 3, batch_size: 16, schedule: linear, warmup: 0.05, clip: 1.0,
        select_by: map, start_at_prevalence: true}
