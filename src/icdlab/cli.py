@@ -183,6 +183,7 @@ def stage(name: str) -> None:
 
 def main() -> None:
     os.umask(0o077)  # whatever is written may hold notes
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app()
     except Exception as error:

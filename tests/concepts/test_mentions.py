@@ -85,6 +85,7 @@ def test_context_in_english(text, assertion):
         ("Fiebre: no", "negated"),
         ("No tos, pero sí fiebre.", "affirmed"),
         ("No obstante, fiebre.", "affirmed"),
+        ("Sin alteraciones, con fiebre.", "affirmed"),
         ("Su madre tuvo fiebre.", "family"),
         ("Antecedentes familiares:\nfiebre", "family"),
         ("Volver si aparece fiebre.", "hypothetical"),
@@ -116,6 +117,11 @@ def test_offsets_hold_in_any_text(before, after, rules):
 def test_the_papers_vocabulary():
     terms = read_vocabulary()
     assert (len(terms), terms[0], terms[-1]) == (160, "fever", "dnr")
+
+
+def test_a_vocabulary_in_a_table_of_one_column(tmp_path):
+    (tmp_path / "terms.csv").write_text('Term\nfever\n"pain, chest"\n')
+    assert read_vocabulary(tmp_path / "terms.csv") == ["fever", "pain, chest"]
 
 
 def test_the_command(tmp_path):

@@ -70,6 +70,7 @@ def test_named_files_are_seeds_of_one_system(gold, tmp_path):
             [("01", "I10", 0.5), ("01", "i10.", 0.6)],
             "row 3: this id and code already have another probability",
         ),
+        ([("01", "I10", 0.5), ("Total", "", 0.5)], "row 3: there is a probability but no code"),
         ([("x", "I10", 0.5)], "about different notes"),
     ],
 )

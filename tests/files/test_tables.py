@@ -80,6 +80,7 @@ def test_a_numeric_id_in_a_workbook_gains_no_decimals():
     [
         ("t.csv", b"1,SECRET", "no header row with the columns id, text"),
         ("t.csv", b"", "no header row"),
+        ("t.csv", b"id,text\n", "no rows under its header"),
         ("t.csv", b"id,text\n1,SECRET, more", "row 2: 3 cells under 2 columns"),
         ("t.csv", b'id,text\n1,"SECRET', "line 2: a quoted cell is not closed"),
         ("t.csv", b"id,text\n,SECRET", "row 2: 'id' is empty"),

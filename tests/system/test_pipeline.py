@@ -169,8 +169,10 @@ def test_the_champion_through_the_command_line_and_through_mlflow(workspace):
 def test_mlflows_ui_lists_the_runs(workspace, browser):
     [(experiment,)] = query(workspace, "select experiment_id from experiments where name = 'icdlab'")
     with serving(workspace, "icdlab", "ui") as (address, _), browser.new_page() as page:
-        page.goto(f"{address}/#/experiments/{experiment}/runs")
-        expect(page.get_by_text("table (restricted): 5 models, 6 trials").first).to_be_visible(timeout=60_000)
+        page.set_viewport_size({"width": 2000, "height": 900})
+        page.goto(f"{address}/#/experiments/{experiment}/runs?viewStateShareKey=leaderboard")
+        expect(page.get_by_role("link", name="shifamind seed 0").first).to_be_visible(timeout=60_000)
+        expect(page.get_by_role("grid")).to_contain_text("test_micro_f1_tuned")
 
 
 def test_a_failed_expectation_stops_the_pipeline(workspace):

@@ -20,9 +20,9 @@ AROUND = 36  # characters shown on each side of a span
 
 def predict(path: Path, ref: str | None, top: int | None, out: Path | None, evidence: bool) -> None:
     notes = read_notes(path)
-    first = [note for _, note in zip(range(1), notes, strict=False)]  # a bad file fails before the model loads
+    first = next(notes)  # a bad file fails before the model loads
     with destination(out, path, (".jsonl", ".csv")) as file:
-        coder, (to_code, to_show) = Coder.load(ref), tee(chain(first, notes))
+        coder, (to_code, to_show) = Coder.load(ref), tee(chain([first], notes))
         for_people = out is None and sys.stdout.isatty()
         results = zip(to_show, counted(coder.stream(to_code, top, evidence), shown=not for_people), strict=True)
         if for_people:

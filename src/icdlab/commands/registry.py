@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 from pathlib import Path
-from urllib.parse import quote, urlencode
 
 from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError
@@ -24,15 +23,8 @@ from icdlab.workspace.references import model_folder, tracker_of
 def ui(port: int) -> None:
     workspace = Workspace.around(Path())
     tracker, metric = tracker_of(workspace), workspace.section("evaluation", EvaluationSettings).metric
-    shown = dict.fromkeys((f"val_{metric}", f"test_{metric}", "test_micro_f1_tuned", "test_map", "seconds"))
-    view = {
-        "searchFilter": "tags.`icdlab.trial` != ''",
-        "orderByKey": f"metrics.`val_{metric}`",
-        "selectedColumns": ",".join([*(f"metrics.`{name}`" for name in shown), "tags.`sensitivity`"]),
-    }
     with tracker.open() as client:
-        address = f"http://127.0.0.1:{port}/#/experiments/{tracker.experiment(client)}/runs"
-    say(f"Sweeps: {address}\nTrials, best on validation first: {address}?{urlencode(view, quote_via=quote)}")
+        say(f"Open http://127.0.0.1:{port}/#{tracker.leaderboard_view(client, metric)}")
     command = [
         sys.executable,
         "-m",

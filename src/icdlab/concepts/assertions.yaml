@@ -51,7 +51,7 @@ en:
     complains, complained, complaining, reports, endorses, admits, admitted, states, stated, noticed, found to have,
     diagnosed with, and has, and had, and he, and she, and the patient, and is, and was, and there, he has, she has,
     he had, she had, he is, she is, he was, she was, patient has, patient had, patient is, patient was, still has,
-    there is, there are, there was, there were, who presents, which]
+    there is, there are, there was, there were, who presents, which, ", with"]
   answers: ["no", none, negative, neg, denied, denies, absent, never]
   sections:
     family: family (medical )?(history|hx)|fhx?
@@ -76,7 +76,7 @@ es:
     celulas madre]
   both: []
   stop: [pero, aunque, sin embargo, salvo, excepto, a excepcion de, aparte de, sino, debido a, secundario a,
-    secundaria a, por lo que, que acude, acude, consulta por, ingresa, y presenta, y con, positivo para,
+    secundaria a, por lo que, que acude, acude, consulta por, ingresa, y presenta, y con, ", con", positivo para,
     positiva para, se diagnostica, se realiza, se realizo, mientras]
   answers: ["no", ninguno, ninguna, negativo, negativa, niega, ausente, nunca]
   sections:

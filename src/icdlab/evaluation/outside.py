@@ -55,6 +55,8 @@ def read_predictions(path: Path) -> Offered:
         for entry in entries:
             if not entry.has("code"):
                 raise row.error("expected `code` and `probability`, or a list of them under `codes`")
+            if not _codes(entry) and entry.text("probability").strip():
+                raise row.error("there is a probability but no code; delete the row if it is a total")
             for code in _codes(entry):
                 if own.setdefault(code, probability := _probability(entry)) != probability:
                     raise row.error("this id and code already have another probability")

@@ -1,5 +1,6 @@
 """MLflow's store: SQLite in the workspace, written by one process at a time."""
 
+import json
 import logging
 import os
 import sqlite3
@@ -74,6 +75,22 @@ class Tracker:
             return str(found.experiment_id)
         tags = {"mlflow.experimentKind": "custom_model_development"}
         return str(client.create_experiment(self.name, str(self.artifacts), tags))
+
+    def leaderboard_view(self, client: Any, metric: str) -> str:
+        """Save a view of the trials, best on validation first, and return its place in MLflow's UI."""
+        shown = {
+            f"metrics.`{name}`": 180 for name in (f"val_{metric}", f"test_{metric}", "test_micro_f1_tuned", "test_map")
+        }
+        view = {
+            "searchFilter": "tags.`icdlab.trial` != ''",
+            "orderByKey": f"metrics.`val_{metric}`",
+            "orderByAsc": False,
+            "selectedColumns": [*shown, "tags.`sensitivity`"],
+            "columnWidths": shown,
+        }
+        experiment = self.experiment(client)
+        client.set_experiment_tag(experiment, "mlflow.sharedViewState.leaderboard", json.dumps(view))
+        return f"/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey=leaderboard"
 
     def _follow_move(self, client: Any) -> None:
         """MLflow keeps absolute paths, and has no call that changes them."""

@@ -50,6 +50,8 @@ def notes_in(rows: Iterable[Row]) -> Iterator[Note]:
             yield note
         elif seen[note.id] != hash(note.text):
             raise row.error("an earlier row has this id with another text; give each note its own id")
+    if not seen:
+        raise IcdlabError("the table has no rows under its header")
 
 
 def _read_note(path: Path) -> Note:

@@ -112,7 +112,7 @@ def _delimited(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
             try:
                 delimiter = csv.Sniffer().sniff(line[:2000].strip("\r\n"), DELIMITERS).delimiter
             except csv.Error:
-                continue
+                delimiter = ","  # a single column, or a title
             if set(wanted) <= set(map(_plain, line.split(delimiter))):
                 break
         else:

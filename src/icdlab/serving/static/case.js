@@ -2,6 +2,7 @@
 
 export const ASSERTIONS = ["affirmed", "negated", "hypothetical", "family"];
 const SHOWN = 8;
+const CLEAR = 0.5; // a loose mention, which would count for less than this even if affirmed, is not marked
 const NOTABLE = 0.5; // a contribution to the logit below this is not highlighted
 
 export class Case {
@@ -61,7 +62,7 @@ export class Case {
       return [...marks, ...mentions.map((m) => [m.start, m.end, m.assertion]), ...evidence.map((e) => [e.start, e.end, "evidence"])];
     }
     for (const entry of account.entries.filter((entry) => Math.max(...Object.values(entry.weights)) > 1)) {
-      const doubted = entry.mentions.filter((mention) => this.assertion(entry, mention) !== "affirmed");
+      const doubted = entry.mentions.filter((m) => this.assertion(entry, m) !== "affirmed" && m.strengths[0] >= CLEAR);
       marks.push(...doubted.map((mention) => [mention.start, mention.end, this.assertion(entry, mention)]));
     }
     for (const line of this.lines(this.selected).filter((line) => line.on && Math.abs(line.amount) >= NOTABLE)) {

@@ -127,7 +127,6 @@ const upload = reporting(async (files) => {
       const added = add(await (await request(`review/upload?name=${encodeURIComponent(file.name)}`, file)).json());
       first ??= added;
     }
-    if (!first) tell("That holds no notes.");
   } finally {
     if (first) open(first);
   }
