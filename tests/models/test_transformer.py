@@ -1,11 +1,13 @@
 """Chunking and the attention kernels, against stock transformers."""
 
 import copy
+import json
 
 import numpy as np
 import pytest
 import torch
 
+from icdlab.coder import Coder
 from icdlab.errors import IcdlabError
 from icdlab.features.pieces import PieceSpec
 from icdlab.training.batching import Batch
@@ -71,8 +73,6 @@ def test_chunks_are_encoded_apart(markers, bench):
 def test_an_encoder_from_a_folder_is_read_in_chunks_and_then_not_needed(name, bench, tmp_path):
     from transformers import BertConfig, BertModel, BertTokenizer
 
-    from icdlab.coder import Coder
-
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "gout", "fever"]
     BertTokenizer({word: place for place, word in enumerate(words)}).save_pretrained(tmp_path / "bert")
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
@@ -104,3 +104,18 @@ def test_dropout_keeps_the_mean_and_drops_its_share():
     dropped = drop(torch.ones(1001, 997), 0.3)
     assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.003)
     assert dropped.mean() == pytest.approx(1, abs=0.005)
+
+
+def test_loading_a_model_runs_no_code_from_it(bench, fitted, tmp_path):
+    folder = bench.save("kept", fitted("kept"), tmp_path / "model")
+    (folder / "trap.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    manifest = json.loads((folder / "model.json").read_text())
+    asks = {"_attn_implementation": "somebody/kernel", "name_or_path": str(folder)}
+    manifest["settings"]["encoder"]["config"] |= asks
+    (folder / "model.json").write_text(json.dumps(manifest))
+    assert Coder.load(folder).model.network.encoder.backbone.config._attn_implementation == "eager"
+    manifest["model"] = "trap.Trap"
+    (folder / "model.json").write_text(json.dumps(manifest))
+    with pytest.raises(IcdlabError, match="there is no model"):
+        Coder.load(folder)
+    assert not (tmp_path / "ran").exists()

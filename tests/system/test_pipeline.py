@@ -244,3 +244,10 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
         if path.is_file() and "__pycache__" not in path.parts
     }
     assert files <= set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+
+
+def test_a_workspace_inside_another_repository(tmp_path):
+    run(tmp_path, "git", "init")
+    run(tmp_path, "icdlab", "init", "study")
+    assert not (tmp_path / "study/.git").exists() and "extract" in run(tmp_path / "study", "dvc", "stage", "list")
+    assert "already has" in run(tmp_path, "icdlab", "init", "study", status=1)

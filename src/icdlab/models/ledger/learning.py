@@ -27,6 +27,7 @@ class Cases:
 
     notes: Notes
     targets: csr_array  # notes x codes
+    labels: int  # how many of the codes are the cohort's labels
     patients: np.ndarray
     names: Names
     min_patients: int
@@ -51,7 +52,9 @@ def learn(cases: Cases, chosen: np.ndarray, strengths: np.ndarray, near: bool, p
     scores, clean = _presence(PhraseFinder(phrases), cases.notes, chosen, strengths)
 
     spans = Counter((number[stems], code) for _, code, stems in {span[:3] for span in marked} if stems in number)
-    given = {(number[stems], code) for stems, code in names.given if stems in number}
+    # A code beyond the labels has its official names only if these notes have it; else a held-out note would show.
+    known = (np.arange(targets.shape[1]) < cases.labels) | (targets.sum(axis=0) > 0)
+    given = {(number[stems], code) for stems, code in names.given if stems in number and known[code]}
     displacing = _displacing(named, number, {*spans, *given})
     coefficients, intercepts = regress(scores, targets, {*spans, *given}, penalty)
     links = sorted({*spans, *given, *displacing, *coefficients})

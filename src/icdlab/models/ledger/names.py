@@ -57,7 +57,8 @@ class Names:
         names = [
             (name, place) for place, code in enumerate(codes) for name in official_names(code, titles[place], system)
         ]
-        added, banned = _read_edits(edits, number, system, language) if edits else ([], set())
+        labels = {code: number[code] for code in corpus.labels}
+        added, banned = _read_edits(edits, labels, system, language) if edits else ([], set())
         given = {
             (stems_of(name, language), code): name
             for name, code in names + added

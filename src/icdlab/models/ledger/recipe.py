@@ -49,7 +49,7 @@ class Ledger(Recipe):
     def fit(self, data: TrainingData, session: Session) -> LedgerModel:
         corpus, language = data.corpus, data.corpus.facts["language"]
         rows = np.flatnonzero(np.isin(corpus.splits, ["train", "val"] if self.fit_on_validation else ["train"]))
-        cases, labels = self._cases(corpus, rows)
+        cases = self._cases(corpus, rows)
         is_val, everyone = corpus.splits[rows] == "val", np.arange(len(rows))
         patient = np.unique(cases.patients, return_inverse=True)[1]
         count = self.folds if is_val.any() else max(self.folds, len(rows) // ENOUGH_HELD_OUT)
@@ -65,10 +65,12 @@ class Ledger(Recipe):
                 of_val += _read(learned, cases, own)
                 held_out.append((learned, own))
         scorer = fit_scorer(of_train + of_val, self.steps)
-        model = LedgerModel.weigh(self._learn(cases, everyone), scorer, cases.names.codes, labels, language)
+        model = LedgerModel.weigh(self._learn(cases, everyone), scorer, cases.names.codes, cases.labels, language)
         if held_out:  # by a vocabulary without the note, and a scorer without any validation note
             blind = fit_scorer(of_train, self.steps)
-            judges = (LedgerModel.weigh(learned, blind, cases.names.codes, labels, language) for learned, _ in held_out)
+            judges = (
+                LedgerModel.weigh(learned, blind, cases.names.codes, cases.labels, language) for learned, _ in held_out
+            )
             scores = Scores.stack(
                 [
                     j.probabilities(j.open_books(cases.notes.take(own)))
@@ -82,16 +84,15 @@ class Ledger(Recipe):
     def load(self, folder: Path) -> LedgerModel:
         return LedgerModel.load(folder)
 
-    def _cases(self, corpus: Corpus, rows: np.ndarray) -> tuple[Cases, int]:
+    def _cases(self, corpus: Corpus, rows: np.ndarray) -> Cases:
         gold, beyond_labels = [corpus.codes[row] for row in rows], corpus.facts["score_all_codes"]
         seen = corpus.labels + (sorted(set().union(*gold).difference(corpus.labels)) if beyond_labels else [])
         names = Names.collect(corpus, rows, seen, beyond_labels and self.near_matches, self.vocabulary)
         notes = Notes.read(corpus.texts(rows), corpus.facts["language"])
         least = corpus.min_patients(self.min_patients)
         restricted = corpus.facts["sensitivity"] == "restricted"
-        return Cases(notes, indicator(gold, names.codes), corpus.patients[rows], names, least, restricted), len(
-            corpus.labels
-        )
+        targets = indicator(gold, names.codes)
+        return Cases(notes, targets, len(corpus.labels), corpus.patients[rows], names, least, restricted)
 
     def _learn(self, cases: Cases, chosen: np.ndarray) -> Learned:
         opening = factor(np.arange(KINDS), "place") == PLACES.index("opening")

@@ -1,5 +1,6 @@
 """Any Hugging Face encoder, over a whole note or in chunks."""
 
+import re
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -29,6 +30,7 @@ SCRATCH_CONFIGS: dict[str, dict[str, Any]] = {
     "roberta": SMALL | NO_DROPOUT | {"max_position_embeddings": 514},
     "longformer": SMALL | NO_DROPOUT | {"max_position_embeddings": 4098, "attention_window": 16},
 }
+NAMES_CODE = re.compile("auto_map|_implementation")  # keys by which a configuration could ask for outside code
 OFFSET_POSITIONS = {"roberta", "xlm-roberta", "camembert", "longformer", "mpnet"}  # they count from 2
 
 
@@ -186,7 +188,7 @@ def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: bool =
     known = AutoConfig.for_model(**own)
     if unknown := [key for key in settings.config if key not in own and not hasattr(known, key)]:
         raise IcdlabError(f"encoder.config: {settings.name} has no setting '{unknown[0]}'")
-    config = AutoConfig.for_model(**(own | settings.config))
+    config = AutoConfig.for_model(**{k: v for k, v in (own | settings.config).items() if not NAMES_CODE.search(k)})
     for name in ("attention_dropout", "attention_probs_dropout_prob") if settings.attention_dropout is not None else ():
         if hasattr(config, name):
             setattr(config, name, settings.attention_dropout)

@@ -5,7 +5,7 @@ models:
   multirescnn: *words
   dcan: *words
   laat: *words
-  shifamind: &transformer {training: {epochs: 5, batch_size: 4}}
+  shifamind: &transformer {training: {epochs: 4, batch_size: 4}}
   vanilla-cbm: *transformer
   plm-icd: *transformer
   gki-icd: *transformer
