@@ -11,6 +11,7 @@ import sys
 import zipfile
 
 import httpx
+import psutil
 import pytest
 from building import REPOSITORY, TOYS
 from pipelines import CHEAP, MARKER, write_table
@@ -205,22 +206,30 @@ def test_one_patients_word_is_nowhere_but_in_the_notes(first_run):
 
 
 def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_result(tmp_path):
-    slow = CHEAP | {
-        "models.caml": TOYS["caml"],
-        "models.caml.training.epochs": 60,
-        "resources.checkpoint_seconds": 0.2,
-    }
-    workspace = init(tmp_path / "w", write_table(tmp_path / "notes.csv"), "caml", slow | {"resources.cpus": 1})
+    slow = CHEAP | {"models.caml": TOYS["caml"], "models.caml.training.epochs": 60}
+    resources = {"resources": {"cpus": 1, "checkpoint_seconds": 0.2}}
+    workspace = init(tmp_path / "w", write_table(tmp_path / "notes.csv"), "caml", slow | resources)
     checkpoints = workspace / ".icdlab/store/running"
-    for kill in (lambda pid: os.kill(pid, signal.SIGKILL), lambda pid: os.killpg(pid, signal.SIGINT)):
-        known = {path.stat().st_mtime_ns for path in checkpoints.glob("*/checkpoint.pt")}
+
+    def alive():
+        return marked_processes("ICDLAB_TEST", str(tmp_path))
+
+    def saved():
+        return {path.stat().st_mtime_ns for path in checkpoints.glob("*/checkpoint.pt")}
+
+    for victim in ("dvc", "everything, by Ctrl-C", "the worker, as for lack of memory"):
+        known = saved()
         with started(workspace, "dvc", "repro", "train", ICDLAB_TEST=str(tmp_path)) as process:
-            wait_for(
-                lambda known=known: {path.stat().st_mtime_ns for path in checkpoints.glob("*/checkpoint.pt")} - known
-            )
-            kill(process.pid)
-            wait_for(lambda: not marked_processes("ICDLAB_TEST", str(tmp_path)), 30)
-    run(workspace, "dvc", "repro", "train")
+            wait_for(lambda known=known: saved() - known)
+            if victim == "dvc":
+                process.kill()
+            elif "Ctrl-C" in victim:
+                os.killpg(process.pid, signal.SIGINT)
+            else:
+                family = psutil.Process(process.pid).children(recursive=True)
+                next(child for child in family if child.name().startswith("ray::Implicit")).kill()
+                assert process.wait(300) == 0
+            wait_for(lambda: not alive(), 30)
     trial = workspace / "results/trials/caml/seed-0"
     resumed, record = (
         (trial / "test.safetensors").read_bytes(),

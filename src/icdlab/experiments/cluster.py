@@ -20,6 +20,8 @@ GUARDS = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(32),
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # a trial without a GPU sees none
+    # When Ray's own monitor kills a worker, Tune ends every trial. When the kernel does, it retries that one.
+    "RAY_memory_monitor_refresh_ms": "0",
     "RAY_AIR_NEW_OUTPUT": "0",  # the other output ignores `verbose`
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # checkpoints are the trainer's, so Ctrl-C may stop at once

@@ -13,6 +13,7 @@ JOINING = re.compile(r"[-'/]|[^\S\n]*\n?[^\S\n]*")
 MAX_SPANS = 5
 MIN_SHARE_OF_TOP = 0.2
 MIN_TIMES_MEAN = 2.0  # an even spread of attention points at nothing
+MIN_LOGIT = 0.1  # a mention's weight is its part of the logit
 RANDOM = "random"
 
 
@@ -52,9 +53,10 @@ class Words:
         if attribution.concepts is None:
             found = self._runs(self.weights(attribution))
         else:
+            floor = max(MIN_LOGIT, MIN_SHARE_OF_TOP * attribution.weights.max(initial=0))
             mentions = zip(attribution.spans.tolist(), attribution.concepts, attribution.weights.tolist(), strict=True)
             found = [
-                Evidence(a, b, self.text[a:b], concept, weight) for (a, b), concept, weight in mentions if weight > 0
+                Evidence(a, b, self.text[a:b], concept, weight) for (a, b), concept, weight in mentions if weight >= floor
             ]
         kept: list[Evidence] = []
         for span in sorted(found, key=lambda span: -span.weight):
