@@ -1,9 +1,9 @@
 """Train, compare and serve explainable ICD coders."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from icdlab.allocation import tune_allocation
 from icdlab.errors import IcdlabError
 from icdlab.offline import silence_telemetry
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["Coder", "IcdlabError", "Note"]
 
 silence_telemetry()
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then allocates large tensors ten times as fast
+tune_allocation()
 
 
 def __getattr__(name: str) -> Any:

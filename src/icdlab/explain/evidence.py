@@ -56,7 +56,9 @@ class Words:
             floor = max(MIN_LOGIT, MIN_SHARE_OF_TOP * attribution.weights.max(initial=0))
             mentions = zip(attribution.spans.tolist(), attribution.concepts, attribution.weights.tolist(), strict=True)
             found = [
-                Evidence(a, b, self.text[a:b], concept, weight) for (a, b), concept, weight in mentions if weight >= floor
+                Evidence(a, b, self.text[a:b], concept, weight)
+                for (a, b), concept, weight in mentions
+                if weight >= floor
             ]
         kept: list[Evidence] = []
         for span in sorted(found, key=lambda span: -span.weight):
