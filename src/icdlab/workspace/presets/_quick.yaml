@@ -1,4 +1,5 @@
 # Settings that suit a few thousand short notes on a CPU. The papers' own are each model's defaults.
+explain: {pairs: 20, masking_pairs: 200}
 models:
   caml:
     words: &words {epochs: 15}
