@@ -62,7 +62,7 @@ validation:
 sweep:
   run: [tfidf, ledger, caml, laat, plm-icd, kept, gki-icd, vanilla-cbm, shifamind, shifamind-no-alignment,
     shifamind-no-cross-attention]
-  seeds: 2
+  seeds: 3
   keep_weights: best
 
 resources:

@@ -6,7 +6,7 @@ cohort:
 sweep:
   run: [tfidf, ledger, caml, laat, plm-icd, kept, gki-icd, vanilla-cbm, shifamind, shifamind-no-alignment,
         shifamind-no-cross-attention]
-  seeds: 2
+  seeds: 3
 explain: {pairs: 20, masking_pairs: 100}
 models:
   caml:
