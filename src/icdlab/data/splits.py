@@ -118,7 +118,7 @@ def _stratified(admissions: pd.DataFrame, shares: dict[str, float], seed: int) -
         code = int(np.where(left > 0, left, np.inf).argmin())
         waiting = holders.indices[holders.indptr[code] : holders.indptr[code + 1]]
         for patient in random.permutation(waiting[chosen[waiting] < 0]):
-            chosen[patient] = split = np.lexsort((room, lacking[:, code]))[-1]
+            chosen[patient] = split = np.lexsort((room / ratios, lacking[:, code]))[-1]
             codes = has.indices[has.indptr[patient] : has.indptr[patient + 1]]
             lacking[split, codes] -= 1
             left[codes] -= 1

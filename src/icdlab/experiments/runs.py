@@ -38,20 +38,24 @@ class RunLog:
 
     def write(self) -> dict[str, str]:
         """Log the sweep unless it is there, and return each trial's run id by its name."""
-        for run in self._search("attributes.status = 'RUNNING' and tags.`icdlab.sweep` != ''"):
-            if run.info.run_id != self.opened:  # the lock is ours, so whoever wrote this is gone
-                self.client.set_terminated(run.info.run_id, "KILLED")
-                self.client.delete_run(run.info.run_id)
+        self._discard_unfinished()
         finished = self._search(f"attributes.status = 'FINISHED' and tags.`icdlab.sweep` = '{self._key}'")
         logged = {run.data.tags.get("icdlab.trial"): run.info.run_id for run in finished}
         if None in logged and not self.opened:
             return {name: run for name, run in logged.items() if name}
-        for run_id in () if self.opened else logged.values():  # the children of a parent that was killed
-            self.client.delete_run(run_id)
         parent = self.opened or self._create(self._title, {})
         children = {trial.name: self._log_trial(trial, parent) for trial in self.sweep.trials}
         self._log_parent(parent)
         return children
+
+    def _discard_unfinished(self) -> None:
+        """The lock is ours, so whoever left a run open is gone. Its children go with it."""
+        for run in self._search("attributes.status = 'RUNNING' and tags.`icdlab.sweep` != ''"):
+            if (run_id := run.info.run_id) != self.opened:
+                for child in self._search(f"tags.`mlflow.parentRunId` = '{run_id}' and attributes.status != 'RUNNING'"):
+                    self.client.delete_run(child.info.run_id)
+                self.client.set_terminated(run_id, "KILLED")
+                self.client.delete_run(run_id)
 
     @cached_property
     def _key(self) -> str:
