@@ -14,7 +14,10 @@ class _Wrapper:
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
         import pandas as pd
+        from mlflow.exceptions import MlflowException
 
+        if "text" not in model_input:
+            raise MlflowException.invalid_parameter_value("the input needs a column named text")
         top = (params or {}).get("top") or None
         # MLflow turns {"text": [a, b]} into one row that holds both.
         results = self.coder.predict(model_input["text"].explode().tolist(), top=top)
@@ -36,7 +39,8 @@ def save_pyfunc(model: Path, target: Path) -> None:
     evidence = Object([*(Property(*item) for item in span.items()), Property("concept", text, required=False)])
     code = {"code": text, "title": text, "probability": real, "assigned": flag, "evidence": Array(evidence)}
     signature = ModelSignature(
-        Schema([ColSpec(text, "text")]),
+        # Optional, so that the complaint about a missing column is ours: MLflow's would quote the notes.
+        Schema([ColSpec(text, "text", required=False)]),
         Schema(
             [
                 ColSpec(Array(Object([Property(*item) for item in code.items()])), "codes"),
