@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from icdlab.coder import Coder
+from icdlab.errors import IcdlabError
 
 
 class _Wrapper:
@@ -14,10 +15,9 @@ class _Wrapper:
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
         import pandas as pd
-        from mlflow.exceptions import MlflowException
 
         if "text" not in model_input:
-            raise MlflowException.invalid_parameter_value("the input needs a column named text")
+            raise IcdlabError("the input needs a column named text")  # its server adds the notes to an MlflowException
         top = (params or {}).get("top") or None
         # MLflow turns {"text": [a, b]} into one row that holds both.
         results = self.coder.predict(model_input["text"].explode().tolist(), top=top)
