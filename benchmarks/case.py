@@ -22,9 +22,9 @@ class Case:
 
     def run(self, name: str, seed: int) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
-            _apart(self.prepare, Path(folder), seed)
-            (seconds, result), peak = _apart(self.ours, Path(folder), seed)
-            (their_seconds, their_result), their_peak = _apart(self.baseline, Path(folder), seed)
+            apart(self.prepare, Path(folder), seed)
+            (seconds, result), peak = apart(self.ours, Path(folder), seed)
+            (their_seconds, their_result), their_peak = apart(self.baseline, Path(folder), seed)
         if not self.agree(result, their_result):
             raise SystemExit(f"{name}: icdlab and the baseline disagree, with seed {seed}")
         times = {"seconds": round(seconds, 2), "baseline_seconds": round(their_seconds, 2)}
@@ -44,7 +44,7 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started, result
 
 
-def _apart(work: Callable[[Path, int], Any], folder: Path, seed: int) -> tuple[Any, int]:
+def apart(work: Callable[[Path, int], Any], folder: Path, seed: int) -> tuple[Any, int]:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_peak, work, folder, seed).result()
 

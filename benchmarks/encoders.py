@@ -14,14 +14,12 @@ from benchmarks.networks import close, probe, train_ours, train_plainly, untrain
 from icdlab.models.parts.heads import Encoded
 from icdlab.models.table import recipe
 from icdlab.training.batching import Batch, length_mask
-from icdlab.training.network import has_fast_bf16, probabilities
+from icdlab.training.network import has_fast_bf16
 
 MODERNBERT = {"name": "answerdotai/ModernBERT-base"}
-# Two notes of ModernBERT-base's 22 layers take the baseline more memory than a 24 GB machine has,
-# so training is timed on the first six, which hold the same one global layer in three.
-SIX_LAYERS = {"num_hidden_layers": 6, "layer_types": ["full_attention", "sliding_attention", "sliding_attention"] * 2}
 SHIFAMIND = recipe("shifamind", {"encoder": MODERNBERT})
-SHORT_SHIFAMIND = recipe("shifamind", {"encoder": MODERNBERT | {"config": SIX_LAYERS}, "training": {"batch_size": 4}})
+# The paper's batch of eight, padded, would not fit in 24 GB.
+IN_FOURS = recipe("shifamind", {"encoder": MODERNBERT, "training": {"batch_size": 4}})
 PLM_ICD = recipe("plm-icd", {"encoder": {"name": "sentence-transformers/all-MiniLM-L6-v2"}})
 
 
@@ -49,24 +47,25 @@ def stock(network: torch.nn.Module, chunk: int | None) -> None:
     encoder.forward = forward
 
 
-def predict(folder: Path, seed: int, ours: bool, bf16: bool) -> tuple[float, np.ndarray]:
-    model, examples = untrained(folder, seed, SHIFAMIND, 3)
+def predict(folder: Path, seed: int, ours: bool, precision: str) -> tuple[float, np.ndarray]:
+    settings = recipe("shifamind", {"encoder": MODERNBERT, "training": {"precision": precision}})
+    model, examples = untrained(folder, seed, settings, 4)
     network, notes = model.network.eval(), examples.notes(examples.train)
     if not ours:
         stock(network, None)
 
     def one_by_one(notes: list[np.ndarray]) -> np.ndarray:
-        logits: list[Tensor] = [network(Batch.of([note], network.device)).logits for note in notes]
+        with torch.no_grad(), torch.autocast(network.device.type, torch.bfloat16, enabled=model.bf16):
+            logits: list[Tensor] = [network(Batch.of([note], network.device)).logits for note in notes]
         return torch.cat(logits).float().sigmoid().cpu().numpy()
 
-    run = partial(probabilities, network, labels=len(model.labels)) if ours else one_by_one
-    with torch.no_grad(), torch.autocast(network.device.type, torch.bfloat16, enabled=bf16):
-        run([notes[0][:200]])
-        return timed(lambda: run(notes))
+    run = (lambda notes: model.predict_tokens(notes).matrix) if ours else one_by_one
+    run([notes[0][:200]])
+    return timed(lambda: run(notes))
 
 
 def train(folder: Path, seed: int, ours: bool, chunk: int | None) -> tuple[float, np.ndarray]:
-    settings = PLM_ICD if chunk else SHORT_SHIFAMIND
+    settings = PLM_ICD if chunk else IN_FOURS
     model, examples = untrained(folder, seed, settings, 16 if chunk else 4)
     network = model.network.eval()
     if not ours:
@@ -87,8 +86,8 @@ def both(side, agree, **options) -> Case:
 
 
 CASES = {
-    "encoder-predict": both(predict, near, bf16=True),
-    "encoder-predict-fp32": both(predict, close, bf16=False),
+    "encoder-predict": both(predict, near, precision="auto"),
+    "encoder-predict-fp32": both(predict, close, precision="fp32"),
     "encoder-train": both(train, close, chunk=None),
     "chunked-train": both(train, close, chunk=128),
 }

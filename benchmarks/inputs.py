@@ -73,7 +73,7 @@ def make_cohort(
         SourceSettings(kind="table", paths=(folder / "notes.parquet",), sensitivity="synthetic"),
         folder / "extract",
     )
-    cohort = CohortSettings(labels={"count_in": "notes"}, splits={"val": 0.05, "test": 0.05})
+    cohort = CohortSettings(labels={"codes": [f"C{code}" for code in range(codes)]}, splits={"val": 0.05, "test": 0.05})
     build_cohort(folder / "extract", cohort, None, folder / "cohort")
     if concepts:
         annotate(Corpus(folder / "cohort"), ConceptSettings(min_prevalence=0), folder / "concepts")

@@ -49,7 +49,7 @@ class Plain(nn.Module):
 
 
 def prepare(folder: Path, seed: int, codes: int = 50) -> None:
-    corpus = make_cohort(folder, seed, 600, codes, concepts=False)
+    corpus = make_cohort(folder, seed, 600, codes)
     texts = (text for text, _ in notes(seed, len(corpus.labels), scale=0.4))
     lines = (
         json.dumps({"title": code, "lead": text, "codes": [code]})

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from icdlab.errors import IcdlabError
-from icdlab.evaluation.scores import ABSENT
+from icdlab.evaluation.scores import ABSENT, best_of
 from icdlab.explain.evidence import Evidence, Words
 from icdlab.files.notes import Note
 from icdlab.knowledge import official
+from icdlab.models.base import Attribution, Examination, Model
 from icdlab.models.saved import SavedModel
 
 if TYPE_CHECKING:
@@ -88,23 +89,29 @@ class Coder:
             raise IcdlabError("top must be at least 1")
         named = (_as_note(note, place) for place, note in enumerate(notes))
         while batch := list(islice(named, BATCH_NOTES)):
-            scores = self.model.predict([note.text for note in batch])
-            for note, row in zip(batch, scores.matrix, strict=True):
-                count = top or max(at_least, int((row > self.threshold).sum()))
-                best = np.argsort(-row, kind="stable")[: min(count, int((row != ABSENT).sum()))]
-                yield self._result(note, {scores.codes[column]: row[column] for column in best}, evidence)
+            texts, results = [note.text for note in batch], {}
+            for found in self.model.examine(texts, self.model.methods[0]) if evidence else self._scored(texts):
+                row = found.probabilities
+                count = min(top or max(at_least, int((row > self.threshold).sum())), int((row != ABSENT).sum()))
+                results[found.place] = self._result(batch[found.place], found, best_of(row, count), evidence)
+            yield from (results[place] for place in range(len(batch)))
 
-    def _result(self, note: Note, probabilities: dict[str, np.floating], explain: bool) -> Result:
-        found = self._evidence(note.text, list(probabilities)) if explain and probabilities else {}
-        codes = [
-            Suggestion(code, self.title(code), float(p), bool(p > self.threshold), found.get(code, []))
-            for code, p in probabilities.items()
+    def _scored(self, texts: list[str]) -> Iterator[Examination]:
+        """Without the shared work of attribution."""
+        return Model.examine(self.model, texts, self.model.methods[0])
+
+    def _result(self, note: Note, found: Examination, columns: np.ndarray, explain: bool) -> Result:
+        codes, probabilities = [found.codes[column] for column in columns], found.probabilities[columns]
+        evidence = self._evidence(note.text, found.attribute(codes)) if explain and codes else [[] for _ in codes]
+        suggestions = [
+            Suggestion(code, self.title(code), float(p), bool(p > self.threshold), spans)
+            for code, p, spans in zip(codes, probabilities, evidence, strict=True)
         ]
         read = self.model.characters_read(note.text)
-        return Result(note.id, codes, read < len(note.text), read, self.manifest.sensitivity == "synthetic")
+        return Result(note.id, suggestions, read < len(note.text), read, self.manifest.sensitivity == "synthetic")
 
-    def _evidence(self, text: str, codes: list[str]) -> dict[str, list[Evidence]]:
-        words, attributions = Words(text), self.model.attribute(text, codes, self.model.methods[0])
+    def _evidence(self, text: str, attributions: list[Attribution]) -> list[list[Evidence]]:
+        words = Words(text)
         # Where a model has concepts but points at tokens, a span is named after the concept that it holds.
         mentions = self.model.mentions(text) if attributions[0].concepts is None else []
 
@@ -112,7 +119,7 @@ class Coder:
             inside = (m.concept for m in mentions if m.start < span.end and span.start < m.end)
             return replace(span, concept=span.concept or next(inside, None))
 
-        return {code: list(map(named, words.evidence(a))) for code, a in zip(codes, attributions, strict=True)}
+        return [list(map(named, words.evidence(attribution))) for attribution in attributions]
 
 
 def _as_note(note: str | Note, place: int) -> Note:

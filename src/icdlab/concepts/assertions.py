@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, cast
 import yaml
 
 from icdlab.concepts.layout import Sections, has_break
-from icdlab.concepts.matching import Matcher, fold
+from icdlab.concepts.matching import Matcher, blank, fold
 
 Assertion = Literal["affirmed", "negated", "hypothetical", "family"]
 RuleSet = Literal["negex", "en", "es"]
@@ -60,9 +60,10 @@ class Context:
 
     def __init__(self, text: str, rule_set: RuleSet) -> None:
         self.text, self.folded, self.rules = text, fold(text), rules(rule_set)
+        self.blanked = blank(self.folded)
         self._cues: list[tuple[int, int, str]] = []
         covered = 0
-        for start, end, index in self.rules.matcher.find(self.folded):
+        for start, end, index in self.rules.matcher.find(self.folded, self.blanked):
             if end > covered and text[start:end].lower() != YES:
                 if start < covered and self._cues[-1][2] == "pseudo":
                     continue
@@ -91,11 +92,21 @@ class Context:
         """Negation outranks the rest: "no family history of gout" gives nobody gout."""
         if self.rules.answer and (answer := self.rules.answer.match(self.folded, end)):
             return Reading("negated", answer.span(1))
-        readings = [*self._before(start), *self._after(end)]
+        readings = [*self._before(start), *self._after(end)] if self._has_cue_near(start, end) else []
         section = self.section(start)
         if section in ASSERTIONS and self._sections:
             readings.append(Reading(section, self._sections.header_at(start)))
         return next((r for r in readings if r.assertion == "negated"), readings[0]) if readings else AFFIRMED
+
+    def _has_cue_near(self, start: int, end: int) -> bool:
+        """A quick test that most phrases fail: are the cues on either side few enough words away?"""
+        following, count = bisect_left(self._starts, start), len(self._starts)
+        if following and self._few_words(self._cues[following - 1][1], start, self.rules.words_before):
+            return True
+        return following < count and self._few_words(end, self._starts[following], self.rules.words_after)
+
+    def _few_words(self, start: int, end: int, words: int) -> bool:
+        return end - start <= 40 * (words + 1) and len(self.text[start:end].split(None, words)) <= words
 
     def _before(self, start: int) -> Iterator[Reading]:
         for index in range(bisect_left(self._starts, start) - 1, -1, -1):
@@ -118,7 +129,7 @@ class Context:
                 yield Reading(cast(Assertion, BACKWARD[role]), (cue_start, cue_end))
 
     def _reaches(self, start: int, end: int, words: int) -> bool:
-        if end - start > 40 * (words + 1) or len(self.text[start:end].split()) > words:
+        if not self._few_words(start, end, words):
             return False
         if self.rules.sections and FIELD.search(self.folded, start + 1, end):
             return False  # a new field has begun

@@ -27,21 +27,26 @@ def fold(text: str) -> str:
     return text.translate(_FOLD)
 
 
+def blank(folded: str) -> str:
+    """Only the letters and digits, in their places, with a space before and after."""
+    return f" {folded.translate(_BLANK)} "
+
+
 class Matcher:
     def __init__(self, terms: Iterable[str]) -> None:
         self.terms = list(terms)
         # The automaton finds a term's first word. A pattern checks the rest, if there is any.
         by_word: dict[str, list[tuple[int, int, re.Pattern[str] | None]]] = {}
         for index, term in enumerate(map(fold, self.terms)):
-            word = term.translate(_BLANK).split()[0]
+            word = blank(term).split()[0]
             rest = None if word == term else _pattern(term)
             by_word.setdefault(word, []).append((index, term.index(word), rest))
         self._candidates = list(by_word.values())
         self._automaton = AhoCorasick([f" {word} " for word in by_word], store_patterns=False)
 
-    def find(self, folded: str) -> list[tuple[int, int, int]]:
+    def find(self, folded: str, blanked: str) -> list[tuple[int, int, int]]:
         """(start, end, term's index) of every match, overlapping ones too, longest first at a start."""
-        hits = self._automaton.find_matches_as_indexes(f" {folded.translate(_BLANK)} ", overlapping=True)
+        hits = self._automaton.find_matches_as_indexes(blanked, overlapping=True)
         matches = []
         for word, start, end in hits:
             for index, lead, rest in self._candidates[word]:

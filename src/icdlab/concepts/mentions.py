@@ -31,5 +31,5 @@ class MentionFinder:
 
     def find(self, text: str) -> list[Mention]:
         context = Context(text, self.rule_set)
-        matches = self._matcher.find(context.folded)
+        matches = self._matcher.find(context.folded, context.blanked)
         return [Mention.at(self.terms[index], start, end, context) for start, end, index in matches]

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from icdlab.files.atomic import read_json
 
+TASK = ("data_hash", "label_hash", "split_hash")  # models can be compared only where these facts agree
 Pieces = tuple[tuple[int, int], ...]  # one span of evidence, in order
 
 

@@ -1,9 +1,12 @@
 """ROC AUC under many weightings of the notes, with one sort."""
 
-import numpy as np
-from scipy.sparse import csr_array, vstack
+from collections.abc import Iterator, Sequence
 
-CELLS = 2**22  # how many numbers a block of replicates may hold
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+
+CELLS = 2**22  # how many numbers a block of notes or of replicates may hold
+Entries = list[tuple[np.ndarray, np.ndarray, np.ndarray]]  # levels, notes and weights
 
 
 class Ranking:
@@ -16,35 +19,20 @@ class Ranking:
     """
 
     def __init__(self, gold: np.ndarray, scores: np.ndarray, pooled: bool) -> None:
-        notes, self.width = gold.shape[0], gold.shape[1] if pooled else 1
-        groups = [(gold.ravel(), scores.ravel())] if pooled else zip(gold.T.copy(), scores.T.copy(), strict=True)
-        arranged = [self._arrange(is_gold, values, notes) for is_gold, values in groups]
-        self.positives, self.negatives = (vstack(part, format="csr") for part in zip(*arranged, strict=True))
-        sizes = np.array([positives.shape[0] for positives, _ in arranged])
+        self.width = gold.shape[1] if pooled else 1
+        arranged = [_arrange(*group) for group in ([(gold, scores)] if pooled else _columns(gold, scores))]
+        sizes = np.array([size for size, _, _ in arranged])
         self.firsts = np.cumsum(sizes) - sizes
+        self.positives, self.negatives = (
+            _stack(parts, self.firsts, (sizes.sum(), len(gold))) for parts in list(zip(*arranged, strict=True))[1:]
+        )
         self.group_of_level = np.repeat(np.arange(len(sizes)), sizes)
         levels = np.arange(sizes.sum())
         self.by_group = csr_array((np.ones(len(levels)), (self.group_of_level, levels)), (len(sizes), len(levels)))
 
-    def _arrange(self, is_gold: np.ndarray, values: np.ndarray, notes: int) -> tuple[csr_array, csr_array]:
-        """Levels x notes, highest level first: where the positives stand, and the negatives."""
-        positives = np.flatnonzero(is_gold)
-        levels, place = np.unique(-values[positives], return_inverse=True)
-        negatives = np.flatnonzero(~is_gold & (values >= -levels[-1])) if len(levels) else positives
-        reached = np.concatenate([np.searchsorted(levels, -values[negatives], side) for side in ("left", "right")])
-        cells = np.tile(negatives, 2)[reached < len(levels)]
-        shape = (len(levels), notes)
-        return (
-            csr_array((np.ones(len(place), np.float32), (place, positives // self.width)), shape),
-            csr_array(
-                (np.full(len(cells), 0.5, np.float32), (reached[reached < len(levels)], cells // self.width)),
-                shape,
-            ),
-        )
-
     def auc(self, weights: np.ndarray) -> np.ndarray:
         """R x groups; NaN for a group without positives or without negatives."""
-        step = int(np.clip(CELLS // max(1, len(self.group_of_level)), 8, 64))
+        step = int(np.clip(CELLS // max(1, len(self.group_of_level)), 32, 64))
         return np.concatenate([self._auc(weights[start : start + step]) for start in range(0, len(weights), step)])
 
     def _auc(self, weights: np.ndarray) -> np.ndarray:
@@ -56,3 +44,43 @@ class Ranking:
         wrong = self.by_group @ (positives * running[1:]) - gold * running[self.firsts]
         pairs = gold * (weights.sum(axis=1) * self.width - gold)
         return np.asarray(1 - np.divide(wrong, pairs, out=np.full(pairs.shape, np.nan), where=pairs > 0)).T
+
+
+def _columns(gold: np.ndarray, scores: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for start in range(0, gold.shape[1], 64):
+        yield from zip(*(m[:, start : start + 64].T.copy()[..., None] for m in (gold, scores)), strict=True)
+
+
+def _arrange(gold: np.ndarray, scores: np.ndarray) -> tuple[int, Entries, Entries]:
+    """One group's number of levels, highest first; where its positives stand; and its negatives."""
+    levels, place = np.unique(-scores[gold], return_inverse=True)
+    width, negatives = gold.shape[1], Entries()
+    step = max(1, CELLS // width)
+    for start in range(0, len(gold), step) if len(levels) else ():
+        # Once a note's cells are sorted, those that reach the same level are neighbours, and make one entry.
+        keys = np.where(gold[start : start + step], np.inf, -scores[start : start + step])
+        keys = (np.sort(keys, axis=1) if width > 1 else keys).ravel()
+        cells = np.flatnonzero(keys <= levels[-1])
+        reached, notes = np.searchsorted(levels, keys[cells]), start + cells // width
+        tied = levels[reached] == keys[cells]
+        runs = np.flatnonzero(np.diff(2 * (notes * len(levels) + reached) + tied, prepend=-1))
+        reached, notes, tied = reached[runs].astype(np.int32), notes[runs].astype(np.int32), tied[runs]
+        weights = (np.diff(runs, append=len(cells)) / (1 + tied)).astype(np.float32)
+        exceeding = tied & (reached + 1 < len(levels))
+        negatives += [(reached, notes, weights), (reached[exceeding] + 1, notes[exceeding], weights[exceeding])]
+    return len(levels), [(place, np.flatnonzero(gold) // width, np.ones(len(place), np.float32))], negatives
+
+
+def _stack(groups: Sequence[Entries], firsts: np.ndarray, shape: tuple[int, int]) -> csr_array:
+    """Levels x notes."""
+    entries = [
+        (levels + int(first), notes, weights)
+        for group, first in zip(groups, firsts, strict=True)
+        for levels, notes, weights in group
+    ]
+    if not entries:
+        return csr_array(shape, dtype=np.float32)
+    levels, notes, weights = map(np.concatenate, zip(*entries, strict=True))
+    matrix = coo_array((weights, (levels, notes)), shape)
+    matrix.has_canonical_format = True  # a product needs neither order nor merged entries, and sorting is slow
+    return matrix.tocsr()

@@ -45,6 +45,11 @@ def mean_of_defined(values: np.ndarray) -> np.ndarray:
     return ratio(np.nansum(values, axis=-1), np.isfinite(values).sum(axis=-1), np.nan)
 
 
+def _count(flags: np.ndarray) -> np.ndarray:
+    """Of each row's true values. Packed into bits, they are counted several times as fast."""
+    return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1)
+
+
 class Scorer:
     """Gold codes and probabilities, both N x L.
 
@@ -54,8 +59,9 @@ class Scorer:
 
     def __init__(self, gold: np.ndarray, scores: np.ndarray, labels: int | None = None) -> None:
         self.gold, self.scores = gold.astype(bool, copy=False), scores
-        self.labels = slice(labels)
+        self.labels, self._rows_at_once = slice(labels), max(1, 2**19 // max(1, gold.shape[1]))
         self._decisions: dict[float, tuple[csr_array, csr_array]] = {}
+        self._last_auc = (np.empty(0), np.empty(0))
 
     def point(self, threshold: float = 0.5, names: Iterable[str] = METRICS) -> dict[str, float]:
         values = self.compute(self.ones, threshold, names)
@@ -71,19 +77,30 @@ class Scorer:
         rates = self._rates(weights, threshold) if set(names) & set(AT_THRESHOLD) else {}
         return {name: rates[name] if name in rates else self._threshold_free[name](weights) for name in names}
 
+    def code_f1(self, weights: np.ndarray, threshold: float) -> np.ndarray:
+        """R x labels."""
+        hits, assigned, gold = self._counts(weights, threshold)
+        return ratio(2 * hits, assigned + gold)[:, self.labels]
+
+    def code_auc(self, weights: np.ndarray) -> np.ndarray:
+        """R x labels."""
+        if self._last_auc[0] is not weights:
+            self._last_auc = (weights, self._by_code.auc(weights))
+        return self._last_auc[1]
+
     def per_code(self, threshold: float) -> dict[str, np.ndarray]:
         hits, assigned, gold = (count[0, self.labels] for count in self._counts(self.ones, threshold))
         return {
             "support": gold,
             "precision": ratio(hits, assigned),
             "recall": ratio(hits, gold),
-            "f1": ratio(2 * hits, assigned + gold),
-            "auc": self._by_code.auc(self.ones)[0],
+            "f1": self.code_f1(self.ones, threshold)[0],
+            "auc": self.code_auc(self.ones)[0],
         }
 
     def reliability(self) -> dict[str, np.ndarray]:
         """Per bin of probability: its cells, their mean probability and the share that are gold."""
-        cells, stated, observed = (table.sum(axis=0) for table in self._bins)
+        cells, stated, observed = self._bins[:3].sum(axis=1)
         return {"cells": cells, "stated": ratio(stated, cells), "observed": ratio(observed, cells)}
 
     def _counts(self, weights: np.ndarray, threshold: float) -> list[np.ndarray]:
@@ -108,10 +125,10 @@ class Scorer:
     @cached_property
     def _threshold_free(self) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
         metrics: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-            "macro_auc": lambda weights: mean_of_defined(self._by_code.auc(weights)),
+            "macro_auc": lambda weights: mean_of_defined(self.code_auc(weights)),
             "micro_auc": lambda weights: self._pooled.auc(weights)[:, 0],
             "calibration_error": self._calibration_error,
-            "brier": lambda weights: weights @ self._squared_error / weights.sum(axis=1),
+            "brier": lambda weights: weights @ self._bins[3].sum(axis=1) / (weights @ self._bins[0].sum(axis=1)),
         }
         return metrics | {name: partial(self._mean_over_notes, name) for name in THRESHOLD_FREE if name not in metrics}
 
@@ -140,11 +157,11 @@ class Scorer:
         notes, codes = np.nonzero(self.gold)
         own = self.scores[notes, codes]
         above, tied, gold_reached = (np.zeros(len(notes)) for _ in range(3))
-        for start in range(0, len(notes), 2048):
-            part = slice(start, start + 2048)
+        for start in range(0, len(notes), self._rows_at_once):
+            part = slice(start, start + self._rows_at_once)
             others, level = self.scores[notes[part]], own[part, None]
-            above[part], tied[part] = (others > level).sum(axis=1), (others == level).sum(axis=1)
-            gold_reached[part] = ((others >= level) & self.gold[notes[part]]).sum(axis=1)
+            above[part], tied[part] = _count(others > level), _count(others == level)
+            gold_reached[part] = _count((others >= level) & self.gold[notes[part]])
         size = self.gold.sum(axis=1)
 
         def total(per_gold_code: np.ndarray) -> np.ndarray:
@@ -162,22 +179,18 @@ class Scorer:
         return values
 
     @cached_property
-    def _probabilities(self) -> np.ndarray:
-        return np.asarray(np.maximum(self.scores[:, self.labels], 0))
-
-    @cached_property
-    def _squared_error(self) -> np.ndarray:
-        return np.asarray(np.square(self._probabilities - self.gold[:, self.labels]).mean(axis=1, dtype=float))
-
-    @cached_property
-    def _bins(self) -> list[np.ndarray]:
-        """Per note and bin of probability: cells, summed probability and gold cells."""
-        stated, notes = self._probabilities, len(self.gold)
-        bins = np.clip(np.ceil(stated * CALIBRATION_BINS).astype(np.int32) - 1, 0, CALIBRATION_BINS - 1)
-        keys = (bins + CALIBRATION_BINS * np.arange(notes, dtype=np.int32)[:, None]).ravel()
-        sums = (None, stated.ravel(), self.gold[:, self.labels].ravel())
-        return [np.bincount(keys, values, notes * CALIBRATION_BINS).reshape(notes, -1) for values in sums]
+    def _bins(self) -> np.ndarray:
+        """4 x notes x bins of probability: cells, summed probability, gold cells and summed squared error."""
+        tables = []
+        for start in range(0, len(self.gold), self._rows_at_once):
+            part = np.s_[start : start + self._rows_at_once, self.labels]
+            stated, gold = np.maximum(self.scores[part], 0), self.gold[part]
+            bins = np.clip(np.ceil(stated * CALIBRATION_BINS).astype(int) - 1, 0, CALIBRATION_BINS - 1)
+            keys = (bins + CALIBRATION_BINS * np.arange(len(gold))[:, None]).ravel()
+            sums = (None, stated.ravel(), gold.ravel(), np.square(stated - gold).ravel())
+            tables.append([np.bincount(keys, values, len(gold) * CALIBRATION_BINS) for values in sums])
+        return np.concatenate(tables, axis=1).reshape(4, -1, CALIBRATION_BINS)
 
     def _calibration_error(self, weights: np.ndarray) -> np.ndarray:
-        cells, stated, observed = self._bins
+        cells, stated, observed, _ = self._bins
         return np.asarray(np.abs(weights @ (stated - observed)).sum(axis=1) / (weights @ cells.sum(axis=1)))

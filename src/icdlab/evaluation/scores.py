@@ -12,6 +12,16 @@ from icdlab.files.atomic import read_json, write_json
 ABSENT = -1.0  # the system does not offer this code for this note, at any rank
 
 
+def best_of(values: np.ndarray, count: int) -> np.ndarray:
+    """The places of the largest values, as a stable sort would give them, without sorting the rest."""
+    kept = (
+        np.flatnonzero(values >= np.partition(values, -count)[-count])
+        if 0 < count < len(values)
+        else np.arange(len(values))
+    )
+    return kept[np.argsort(-values[kept], kind="stable")[:count]]
+
+
 @dataclass(frozen=True)
 class Scores:
     codes: list[str]

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from icdlab.data.corpus import Corpus
+from icdlab.data.corpus import TASK, Corpus
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.bootstrap import patient_weights, rate_interval
 from icdlab.evaluation.comparisons import Runs, compare, correct, enough_replicates, summarise
-from icdlab.evaluation.metrics import Scorer, mean_of_defined
+from icdlab.evaluation.metrics import mean_of_defined
 from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.scoring import ALL_METRICS, measure, number, split_scorer
 from icdlab.evaluation.settings import EvaluationSettings
@@ -95,7 +95,7 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
 
 def _require_same_task(corpus: Corpus, trials: Sequence[Trial]) -> None:
     for trial in trials:
-        if any(trial.record[name] != corpus.facts[name] for name in ("data_hash", "label_hash", "split_hash")):
+        if any(trial.record[name] != corpus.facts[name] for name in TASK):
             raise IcdlabError(f"{trial.name} was trained on another split or label set; run `dvc repro`")
 
 
@@ -104,11 +104,11 @@ def _measure(
 ) -> Measured:
     scorer = split_scorer(corpus, "test", scores)
     values = measure(scorer, weights, threshold)
+    f1 = {"macro_f1": scorer.code_f1(weights, 0.5), "macro_f1_tuned": scorer.code_f1(weights, threshold)}
     for name, columns in bins.items():
-        wanted = ["macro_auc"] if name in FREQUENCY_GROUPS else ["macro_f1", "macro_f1_tuned"]
-        part = measure(Scorer(scorer.gold[:, columns], scorer.scores[:, columns]), weights, threshold, wanted)
-        values |= {f"{metric} {name}": value for metric, value in part.items()}
-    per_code = scorer.per_code(threshold) | {"f1_fixed": scorer.per_code(0.5)["f1"]}
+        by_code = {"macro_auc": scorer.code_auc(weights)} if name in FREQUENCY_GROUPS else f1
+        values |= {f"{metric} {name}": mean_of_defined(table[:, columns]) for metric, table in by_code.items()}
+    per_code = scorer.per_code(threshold) | {"f1_fixed": f1["macro_f1"][0]}
     return Measured(values, per_code, scorer.reliability())
 
 

@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from icdlab.data.corpus import Corpus
+from icdlab.data.corpus import TASK, Corpus
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.bootstrap import patient_weights
 from icdlab.evaluation.comparisons import Runs, compare
 from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.scoring import measure, split_scorer
 from icdlab.evaluation.settings import EvaluationSettings
-from icdlab.experiments.registry import CHAMPION, TASK, Registry, label
+from icdlab.experiments.registry import CHAMPION, Registry, label
 from icdlab.experiments.store import Store
 from icdlab.files.atomic import read_json, write_json
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from icdlab.data.corpus import TASK
 from icdlab.evaluation.trials import best_trials, mean_validation
 from icdlab.experiments.champion import Champion
-from icdlab.experiments.registry import TASK, Registry, label
+from icdlab.experiments.registry import Registry, label
 from icdlab.experiments.runs import RunLog, SweepRecord
 from icdlab.experiments.tracking import Tracker
 from icdlab.report.card import model_card

@@ -11,7 +11,6 @@ from icdlab.files.atomic import atomic
 
 CHAMPION = "champion"
 MODEL_FOLDER = "data/model"  # where MLflow puts the saved model within a version
-TASK = ("data_hash", "label_hash", "split_hash")
 
 
 class Registry:

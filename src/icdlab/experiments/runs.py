@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from icdlab.data.corpus import TASK
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.sweep import HEADLINE
 from icdlab.evaluation.trials import Trial
@@ -70,7 +71,7 @@ class RunLog:
 
     @cached_property
     def _tags(self) -> dict[str, str]:
-        names = ("sensitivity", "data_hash", "label_hash", "split_hash")
+        names = ("sensitivity", *TASK)
         head = subprocess.run(["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True)
         commit = {"mlflow.source.git.commit": head.stdout.strip()} if head.returncode == 0 else {}
         own = {"icdlab.sweep": self._key, "mlflow.source.name": "dvc repro"}

@@ -13,7 +13,7 @@ import psutil
 import torch
 from filelock import FileLock
 
-from icdlab.data.corpus import Corpus
+from icdlab.data.corpus import TASK, Corpus
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.scoring import measure, number, split_scorer
@@ -27,8 +27,7 @@ from icdlab.models.table import recipe
 from icdlab.settings import merge
 from icdlab.training.session import Session
 
-HASHES = ("data_hash", "label_hash", "split_hash")
-FROM_COHORT = (*HASHES, "titles", "system", "language", "sensitivity")
+FROM_COHORT = (*TASK, "titles", "system", "language", "sensitivity")
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ def _train(job: Job, session: Session, out: Path) -> None:
         "resumed": resumed,  # if so, `seconds` counts the last stretch only
         "device": torch.cuda.get_device_name() if torch.cuda.is_available() else f"{torch.get_num_threads()} CPU",
     }
-    write_json(out / "trial.json", record | cost | {name: facts[name] for name in HASHES})
+    write_json(out / "trial.json", record | cost | {name: facts[name] for name in TASK})
 
 
 def _predict(model: Model, corpus: Corpus, split: str) -> Scores:

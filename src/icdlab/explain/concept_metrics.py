@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from icdlab.evaluation.bootstrap import interval, rate_interval
 from icdlab.evaluation.metrics import Scorer, mean_of_defined, ratio
-from icdlab.evaluation.scores import Scores
+from icdlab.evaluation.scores import Scores, best_of
 from icdlab.explain.subject import Subject
 
 TOP = 5
@@ -34,7 +34,7 @@ class TopConcepts:
             covariance = (part.T @ present).toarray() / notes - np.outer(part.mean(axis=0), rates)
             # A label's own deviation is the same for all concepts, and changes no rank.
             correlation = ratio(covariance, np.sqrt(np.maximum(0, rates * (1 - rates))), -np.inf)
-            blocks.append(np.argsort(-correlation, axis=1, kind="stable")[:, :TOP])
+            blocks.append([best_of(row, TOP) for row in correlation])
         used, columns = np.unique(np.concatenate(blocks), return_inverse=True)
         return cls([names[index] for index in used], columns.reshape(targets.shape[1], -1))
 

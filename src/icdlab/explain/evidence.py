@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from icdlab.models.base import Attribution
+from icdlab.models.base import Attribution, ranges
 
 WORD = re.compile(r"\[\*\*.*?\*\*\]|([^\W_](?:[^\W_]|[\u0300-\u036f])*)")  # MIMIC's masks are no words
 JOINING = re.compile(r"[-'/]|[^\S\n]*\n?[^\S\n]*")
@@ -41,7 +41,7 @@ class Words:
         first = np.searchsorted(self.spans[:, 1], attribution.spans[:, 0], "right")
         after = np.searchsorted(self.spans[:, 0], attribution.spans[:, 1], "left")
         counts = np.maximum(0, after - first)
-        words = np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        words = ranges(first, counts)
         return np.bincount(words, np.repeat(attribution.weights, counts), len(self.spans))
 
     def random(self, generator: np.random.Generator) -> Attribution:

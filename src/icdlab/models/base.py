@@ -1,9 +1,9 @@
 """What every model offers. A `Recipe` is a model's settings; fitting it gives a `Model`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -38,6 +38,21 @@ class Attribution:
     concepts: Sequence[str] | None = None  # given if the spans are mentions; otherwise they are tokens
 
 
+@dataclass(frozen=True)
+class Examination:
+    """One of several notes, with its scores and the means to attribute them."""
+
+    place: int
+    codes: list[str]
+    probabilities: np.ndarray
+    attribute: Callable[[Sequence[str]], list[Attribution]]
+
+
+def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The concatenation of `range(start, start + count)` for each pair."""
+    return np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+
 def covered(spans: np.ndarray, length: int) -> np.ndarray:
     """For each character of a text, whether any span holds it."""
     steps = np.bincount(spans[:, 0], minlength=length + 1) - np.bincount(spans[:, 1], minlength=length + 1)
@@ -60,10 +75,17 @@ class Model(ABC):
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 
+    def examine(self, texts: Sequence[str], method: str) -> Iterator[Examination]:
+        """In any order. A model overrides this if scores and attributions can share their work."""
+        scores = self.predict(texts)
+        for place, text in enumerate(texts):
+            yield Examination(place, scores.codes, scores.matrix[place], partial(self.attribute, text, method=method))
+
     def predict_masked(self, text: str, masks: Sequence[np.ndarray]) -> Scores:
         """A row for each set of spans (n x 2), with those characters hidden."""
-        characters = np.array(list(text), "U1")
-        return self.predict(["".join(np.where(covered(spans, len(text)), "_", characters)) for spans in masks])
+        points = np.frombuffer(text.encode("utf-32-le"), "<u4")
+        masked = (np.where(covered(spans, len(text)), ord("_"), points) for spans in masks)
+        return self.predict([variant.tobytes().decode("utf-32-le") for variant in masked])
 
     def characters_read(self, text: str) -> int:
         """Less than the note's length if it is longer than the model's context."""

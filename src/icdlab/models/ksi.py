@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from icdlab.features.articles import load_articles
 from icdlab.models.base import TrainingData
 from icdlab.models.neural import Blueprint
-from icdlab.models.parts.attribution import ATTENTION, ATTENTION_GRADIENT
+from icdlab.models.parts.attribution import ATTENTION, ATTENTION_GRADIENT, Weigher
 from icdlab.models.parts.shared_words import ArticleRecipe, SharedWords
 from icdlab.models.parts.words import LabelAttentionNetwork
 from icdlab.training.batching import Batch
@@ -75,10 +75,14 @@ class KsiNetwork(LabelAttentionNetwork):
             output.logits = output.logits + self.branch(self.shared(batch.ids)[0])[0]
         return output
 
-    def token_weights(self, batch: Batch, columns: Sequence[int], method: str) -> Tensor:
+    def explain(self, batch: Batch, method: str) -> tuple[Tensor, Weigher]:
         """With the gate held fixed, a word of the intersection adds o . (g_l * E_w)."""
         if method != "article-words":
-            return super().token_weights(batch, columns, method)
-        words, gates = self.shared.number[batch.ids[0]], self.branch(self.shared(batch.ids)[0])[1]
-        added = (gates[0, columns] * self.branch.score.weight) @ self.branch.embedding(words).T
-        return added * self.branch.in_article[words][:, columns].T
+            return super().explain(batch, method)
+
+        def weigh(note: int, columns: Sequence[int]) -> Tensor:
+            words, gates = self.shared.number[batch.ids[note]], self.branch(self.shared(batch.ids[[note]])[0])[1]
+            added = (gates[0, columns] * self.branch.score.weight) @ self.branch.embedding(words).T
+            return added * self.branch.in_article[words][:, columns].T
+
+        return super().explain(batch, ATTENTION)[0], weigh

@@ -125,7 +125,7 @@ class McdaNetwork(WordNetwork):
         output = self(batch)
         losses = {"loss": self.loss(output, batch)}
         if "note-attention" in output.attention:  # as a share of the uniform distribution's entropy
-            entropy = torch.special.entr(output.attention["note-attention"].detach()).sum(dim=-1).mean(dim=-1)
+            entropy = torch.special.entr(output.attention["note-attention"].detach().float()).sum(dim=-1).mean(dim=-1)
             losses["note_attention_entropy"] = (entropy / batch.lengths.clamp_min(2).log()).mean()
         return losses
 

@@ -1,9 +1,9 @@
 """Fitting, running and saving a network: the part that all neural models share."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,11 @@ from icdlab.concepts.mentions import Mention, MentionFinder
 from icdlab.evaluation.scores import Scores
 from icdlab.features.tokens import Reader, Tokens
 from icdlab.files.atomic import read_json, write_json
-from icdlab.models.base import Attribution, Model, Recipe, TrainingData, covered
-from icdlab.models.parts.attribution import ExplainedNetwork
-from icdlab.training.batching import Batch, Examples
+from icdlab.models.base import Attribution, Examination, Model, Recipe, TrainingData, covered
+from icdlab.models.parts.attribution import ExplainedNetwork, Weigher
+from icdlab.training.batching import Examples
 from icdlab.training.dropout import quicken_dropout
-from icdlab.training.network import best_device, outputs, probabilities
+from icdlab.training.network import as_probabilities, batches, best_device, probabilities, uses_bf16
 from icdlab.training.session import Session
 from icdlab.training.settings import TrainingSettings
 from icdlab.training.trainer import Trainer
@@ -92,46 +92,56 @@ class NeuralModel(Model):
         self.blueprint, self.reader, self.labels = blueprint, blueprint.reader, blueprint.labels
         self.network = recipe.network(blueprint)
         self.methods = self.network.methods
+        self.bf16 = self.network.encoder.is_large and uses_bf16(recipe.training.precision, best_device())
+        self.budget = 1 if self.bf16 else 0  # in bf16 a note goes alone, or its batch would show in its scores
+        self._offsets = lru_cache(1)(self.reader.offsets)
 
     def tokens(self, texts: Sequence[str]) -> list[np.ndarray]:
         return [ids[: self.network.limit] for ids in self.reader.ids(texts)]
 
     def predict(self, texts: Sequence[str]) -> Scores:
-        return self._predict(self.tokens(texts))
+        return self.predict_tokens(self.tokens(texts))
 
     def predict_masked(self, text: str, masks: Sequence[np.ndarray]) -> Scores:
         [ids], notes = self.tokens([text]), []
-        starts, ends = self.reader.offsets(text)[: len(ids)].T
+        starts, ends = self._offsets(text)[: len(ids)].T
         for spans in masks:
             hidden = np.cumsum([0, *covered(spans, len(text))])
             notes.append(np.where(hidden[ends] > hidden[starts], self.reader.mask_id, ids))
-        return self._predict(notes)
+        return self.predict_tokens(notes)
 
-    def _predict(self, notes: Sequence[np.ndarray]) -> Scores:
-        return Scores(self.labels, probabilities(self.network, notes, len(self.labels)))
+    def predict_tokens(self, notes: Sequence[np.ndarray]) -> Scores:
+        with self._precision():
+            return Scores(self.labels, probabilities(self.network, notes, len(self.labels), self.budget))
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self.network.device.type, torch.bfloat16, enabled=self.bf16)
 
     def inner(self, texts: Sequence[str], names: Sequence[str]) -> list[torch.Tensor]:
         """Some of the network's inner values, each as notes x width."""
         groups, values = [], []
-        for group, output in outputs(self.network, self.tokens(texts)):
+        for group, batch in batches(self.network.eval(), self.tokens(texts), self.budget):
+            with torch.no_grad(), self._precision():
+                inner = self.network(batch).inner
             groups.append(group)
-            values.append([output.inner[name] for name in names])
+            values.append([inner[name].float() for name in names])
         order = np.argsort(np.concatenate(groups))
         return [torch.cat(parts)[order] for parts in zip(*values, strict=True)]
 
     def attribute(self, text: str, codes: Sequence[str], method: str) -> list[Attribution]:
-        columns = [self._columns[code] for code in codes]
-        if method == "concepts":
-            return self._attribute_to_concepts(text, columns)
-        [ids] = self.tokens([text])
-        if not len(ids) or not codes:
-            return [Attribution(np.empty((0, 2), int), np.empty(0)) for _ in codes]
-        weights = self.network.eval().token_weights(Batch.of([ids], self.network.device), columns, method)
-        spans = self.reader.offsets(text)[: len(ids)]
-        return [Attribution(spans, row) for row in weights.detach().float().cpu().numpy()]
+        return next(self.examine([text], method)).attribute(codes) if codes else []
+
+    def examine(self, texts: Sequence[str], method: str) -> Iterator[Examination]:
+        budget = 1 if "gradient" in method else self.budget
+        for group, batch in batches(self.network.eval(), self.tokens(texts), budget):
+            with self._precision():
+                logits, weigh = self.network.explain(batch, method)
+            attribute = self._attribute_to_concepts if method == "concepts" else self._attribute_to_tokens
+            for note, (place, row) in enumerate(zip(group.tolist(), as_probabilities(logits), strict=True)):
+                yield Examination(place, self.labels, row, partial(attribute, texts[place], weigh, note))
 
     def characters_read(self, text: str) -> int:
-        offsets = self.reader.offsets(text)
+        offsets = self._offsets(text)
         return len(text) if len(offsets) <= self.network.limit else int(offsets[self.network.limit - 1, 1])
 
     def mentions(self, text: str) -> list[Mention]:
@@ -166,9 +176,16 @@ class NeuralModel(Model):
     def _finder(self) -> MentionFinder:
         return MentionFinder(self.blueprint.facts["concepts"], self.blueprint.facts["rules"])
 
-    def _attribute_to_concepts(self, text: str, columns: list[int]) -> list[Attribution]:
-        [logits] = self.inner([text], ["concept_logits"])
-        terms = self.network.concept_terms(logits[0])[columns].detach().cpu().numpy()
+    def _weights(self, weigh: Weigher, note: int, codes: Sequence[str]) -> np.ndarray:
+        return weigh(note, [self._columns[code] for code in codes]).detach().float().cpu().numpy()
+
+    def _attribute_to_tokens(self, text: str, weigh: Weigher, note: int, codes: Sequence[str]) -> list[Attribution]:
+        spans = self._offsets(text)[: self.network.limit]
+        places = self.network.encoder.places(len(spans)).numpy()
+        return [Attribution(spans, row[places]) for row in self._weights(weigh, note, codes)]
+
+    def _attribute_to_concepts(self, text: str, weigh: Weigher, note: int, codes: Sequence[str]) -> list[Attribution]:
+        terms = self._weights(weigh, note, codes)
         read = self.characters_read(text)
         found = [m for m in self.mentions(text) if m.assertion == "affirmed" and m.end <= read]
         spans = np.array([(m.start, m.end) for m in found], int).reshape(-1, 2)

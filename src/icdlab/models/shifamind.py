@@ -9,8 +9,6 @@ names, as the paper's text suggests. The concept scores come from a side head an
 Departure: notes are padded to their batch's longest, not to 6,144 tokens, which changes no result.
 """
 
-from collections.abc import Sequence
-
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -19,7 +17,7 @@ from torch.nn import functional as F
 from icdlab.errors import IcdlabError
 from icdlab.models.base import TrainingData
 from icdlab.models.neural import Blueprint
-from icdlab.models.parts.attribution import ATTENTION_GRADIENT
+from icdlab.models.parts.attribution import ATTENTION_GRADIENT, INPUT_GRADIENT, Weigher, times_gradient
 from icdlab.models.parts.bottleneck import BottleneckNetwork, BottleneckRecipe
 from icdlab.models.parts.heads import Encoded, matrix
 from icdlab.training.batching import Batch
@@ -53,7 +51,7 @@ class ShifaMindNetwork(BottleneckNetwork):
         self.gate_in, self.gate_out = nn.Linear(2 * width, width), nn.Linear(width, width)
         self.norm = nn.LayerNorm(width)
         self.diagnosis_head = nn.Linear(width, len(blueprint.labels))
-        self.methods = (STATE_GRADIENT, ATTENTION_GRADIENT) if recipe.cross_attention else ("input-gradient",)
+        self.methods = (STATE_GRADIENT, ATTENTION_GRADIENT) if recipe.cross_attention else (INPUT_GRADIENT,)
 
     def initialise(self, data: TrainingData) -> None:
         if self.recipe.named_queries and self.recipe.cross_attention:
@@ -85,18 +83,16 @@ class ShifaMindNetwork(BottleneckNetwork):
             "alignment_loss": alignment,
         }
 
-    def token_weights(self, batch: Batch, columns: Sequence[int], method: str) -> Tensor:
+    def explain(self, batch: Batch, method: str) -> tuple[Tensor, Weigher]:
         """Attention here is per concept. State x gradient is per code, and costs a pass through the head only."""
         if method != STATE_GRADIENT:
-            return super().token_weights(batch, columns, method)
+            return super().explain(batch, method)
         with torch.no_grad():
             encoded = self.encoder(batch)
         with torch.enable_grad():
             states = encoded.states.requires_grad_()
-            logits = self.read(encoded).logits[0]
-            gradients = (torch.autograd.grad(logits[c], states, retain_graph=True)[0] for c in columns)
-            weights = torch.cat([(gradient * states).sum(dim=-1) for gradient in gradients])
-        return weights[:, self.encoder.places(int(batch.lengths[0]))]
+            logits = self.read(encoded).logits
+        return logits, lambda _, columns: torch.cat([p.sum(dim=-1) for p in times_gradient(logits, states, columns)])
 
     def gradients(self, summary: Tensor, head_input: Tensor) -> tuple[Tensor, Tensor]:
         """Equations 8 to 10, applied to the rows of W_d from the left so that no Jacobian is built."""

@@ -1,4 +1,8 @@
-"""The linear floor: TF-IDF of words and word pairs, and a logistic regression per code."""
+"""The linear floor: TF-IDF of words and word pairs, and a logistic regression per code.
+
+For each code, a term is first scaled by the size of its log-odds ratio (Wang and Manning 2012), so that
+telling terms are penalised less.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,6 +23,8 @@ from icdlab.models.base import Attribution, Model, Recipe, TrainingData
 from icdlab.training.session import Session
 
 MAX_WEIGHTS = 250_000_000  # terms x codes: a gigabyte
+MIN_NEGATIVES, NEGATIVES_PER_POSITIVE = 4000, 10  # a code with more than that is fitted on a sample of them
+CODES_AT_ONCE = 64
 
 
 def terms_of(text: str) -> list[str]:
@@ -26,16 +32,23 @@ def terms_of(text: str) -> list[str]:
     return words + list(map(" ".join, pairwise(words)))
 
 
+def sample_notes(gold: np.ndarray, likeness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and their weights: all positives, the negatives most like them, and a draw that stands for the rest."""
+    half = max(MIN_NEGATIVES, NEGATIVES_PER_POSITIVE * int(gold.sum())) // 2
+    certain, rest = np.split(np.lexsort((-likeness, ~gold)), [gold.sum() + half])
+    drawn = np.random.default_rng(0).permutation(rest)[:half]
+    weights = np.repeat([1, len(rest) / max(1, len(drawn))], [len(certain), len(drawn)])
+    return np.concatenate([certain, drawn]), weights
+
+
 class Tfidf(Recipe):
     seeded: ClassVar[bool] = False
 
     min_patients: int = Field(3, ge=1)
     max_terms: int = Field(200_000, ge=1)
-    inverse_penalty: float = Field(30.0, gt=0)  # scikit-learn's C
+    inverse_penalty: float = Field(100.0, gt=0)  # scikit-learn's C
 
     def fit(self, data: TrainingData, session: Session) -> "TfidfModel":
-        from sklearn.linear_model import LogisticRegression
-
         corpus, train = data.corpus, data.corpus.rows("train")
         counts = common_terms(corpus, terms_of, self.min_patients)
         terms = sorted(counts, key=lambda term: (-counts[term], term))
@@ -47,18 +60,35 @@ class Tfidf(Recipe):
             "bias": np.zeros(len(corpus.labels), np.float32),
         }
         model = TfidfModel(corpus.labels, terms, arrays)
-        vectors, targets = model.vectors(corpus.texts(train)).astype(float), corpus.targets[train].T.tocsr()
-        for column in range(len(corpus.labels)):
-            gold = targets[[column]].toarray()[0]
-            if gold.all() or not gold.any():
-                arrays["bias"][column] = logit((gold.sum() + 0.5) / (len(gold) + 1))
-                continue
-            fitted = LogisticRegression(
-                C=self.inverse_penalty, solver="liblinear", dual=True, max_iter=1000, random_state=0
-            )
-            fitted.fit(vectors, gold)
-            arrays["weights"][:, column], arrays["bias"][column] = fitted.coef_[0], fitted.intercept_[0]
+        vectors, holders = model.vectors(corpus.texts(train)), corpus.targets[train].T.tocsr()
+        present = csr_array((np.ones_like(vectors.data), vectors.indices, vectors.indptr), vectors.shape)
+        occurs = present.sum(axis=0)
+        for start in range(0, len(corpus.labels), CODES_AT_ONCE):
+            block = holders[start : start + CODES_AT_ONCE]
+            golds, with_code = block.toarray(), (block @ present).toarray()
+            shares = (golds.sum(axis=1, keepdims=True) + 0.5) / (len(train) + 1)
+            odds = (with_code + 2 * shares) / (occurs - with_code + 2 - 2 * shares)
+            ratios = (np.log(odds) - logit(shares)).astype(np.float32)
+            for column, parts in enumerate(zip(golds, ratios, (vectors @ ratios.T).T, strict=True), start):
+                arrays["weights"][:, column], arrays["bias"][column] = self._regress(vectors, *parts)
         return model
+
+    def _regress(
+        self, vectors: csr_array, gold: np.ndarray, ratios: np.ndarray, likeness: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        from sklearn.linear_model import LogisticRegression
+
+        if gold.all() or not gold.any():
+            return np.zeros(len(ratios)), float(logit((gold.sum() + 0.5) / (len(gold) + 1)))
+        rows, weights = sample_notes(gold, likeness)
+        scaled, scale = vectors[rows], np.abs(ratios).astype(float)
+        scaled.data = scaled.data * scale[scaled.indices]
+        # The tolerance is liblinear's own for this solver.
+        fitted = LogisticRegression(
+            C=self.inverse_penalty, solver="liblinear", dual=True, tol=0.1, max_iter=1000, random_state=0
+        )
+        fitted.fit(scaled, gold[rows], weights)
+        return fitted.coef_[0] * scale, float(fitted.intercept_[0])
 
     def load(self, folder: Path) -> "TfidfModel":
         return TfidfModel(**read_json(folder / "terms.json"), arrays=load_file(folder / "weights.safetensors"))

@@ -6,10 +6,11 @@ At the encoder's learning rate W_d can hardly move in five epochs. Set `training
 much of the published gap that explains.
 """
 
+import torch
 from torch import Tensor, nn
 
 from icdlab.models.neural import Blueprint
-from icdlab.models.parts.attribution import INPUT_GRADIENT
+from icdlab.models.parts.attribution import INPUT_GRADIENT, Weigher
 from icdlab.models.parts.bottleneck import BottleneckNetwork, BottleneckRecipe
 from icdlab.training.batching import Batch
 from icdlab.training.network import Output
@@ -34,8 +35,14 @@ class VanillaCbmNetwork(BottleneckNetwork):
         inner = {"summary": summary, "concept_logits": concept_logits, "head_input": concepts}
         return Output(self.diagnosis_head(concepts), inner=inner)
 
-    def concept_terms(self, concept_logits: Tensor) -> Tensor:
-        return self.diagnosis_head.weight * concept_logits.sigmoid()
+    def explain(self, batch: Batch, method: str) -> tuple[Tensor, Weigher]:
+        """The weights of `concepts` are per concept, not per position: what each adds to the logit."""
+        if method != "concepts":
+            return super().explain(batch, method)
+        with torch.no_grad():
+            output = self(batch)
+        concepts = output.inner["head_input"]
+        return output.logits, lambda note, columns: self.diagnosis_head.weight[columns] * concepts[note]
 
     def gradients(self, summary: Tensor, head_input: Tensor) -> tuple[Tensor, Tensor]:
         at_concepts = self.diagnosis_head.weight.expand(len(summary), -1, -1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -40,6 +41,13 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @cached_property
+    def pass_tokens(self) -> int:
+        """On a CPU, small passes stay in the cache. But a recurrent layer reads all its weights for each word."""
+        if self.device.type == "cuda":
+            return 65_536
+        return 32_768 if any(isinstance(module, nn.RNNBase) for module in self.modules()) else 4096
+
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -51,21 +59,24 @@ def has_fast_bf16(device: torch.device) -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
-def default_pass_tokens(device: torch.device) -> int:
-    return 65_536 if device.type == "cuda" else 4096
+def uses_bf16(precision: str, device: torch.device) -> bool:
+    return has_fast_bf16(device) if precision == "auto" else precision == "bf16"
 
 
-def outputs(network: Network, notes: Sequence[np.ndarray], budget: int = 0) -> Iterator[tuple[np.ndarray, Output]]:
-    """Run notes through the network in passes, yielding each pass's indexes and output."""
-    network.eval()
-    for group in passes(np.array([len(note) for note in notes]), budget or default_pass_tokens(network.device)):
-        with torch.no_grad():
-            output = network(Batch.of([notes[index] for index in group], network.device))
-        yield group, output
+def batches(network: Network, notes: Sequence[np.ndarray], budget: int = 0) -> Iterator[tuple[np.ndarray, Batch]]:
+    """Notes in passes for the network, with each pass's indexes."""
+    for group in passes(np.array([len(note) for note in notes]), budget or network.pass_tokens):
+        yield group, Batch.of([notes[index] for index in group], network.device)
 
 
+@torch.no_grad()
 def probabilities(network: Network, notes: Sequence[np.ndarray], labels: int, budget: int = 0) -> np.ndarray:
     matrix = np.empty((len(notes), labels), np.float32)
-    for group, output in outputs(network, notes, budget):
-        matrix[group] = output.logits.float().sigmoid().cpu().numpy()
+    network.eval()
+    for group, batch in batches(network, notes, budget):
+        matrix[group] = as_probabilities(network(batch).logits)
     return matrix
+
+
+def as_probabilities(logits: Tensor) -> np.ndarray:
+    return logits.detach().float().sigmoid().cpu().numpy()

@@ -16,7 +16,7 @@ from icdlab.errors import IcdlabError
 from icdlab.evaluation.metrics import Scorer
 from icdlab.files.atomic import atomic
 from icdlab.training.batching import Examples, passes
-from icdlab.training.network import Network, default_pass_tokens, has_fast_bf16, probabilities
+from icdlab.training.network import Network, probabilities, uses_bf16
 from icdlab.training.session import Session
 from icdlab.training.settings import TrainingSettings
 
@@ -41,8 +41,8 @@ class Trainer:
     def __init__(self, network: Network, examples: Examples, settings: TrainingSettings, session: Session) -> None:
         self.network, self.examples, self.settings, self.session = network, examples, settings, session
         self.device = network.device
-        self.bf16 = has_fast_bf16(self.device) if settings.precision == "auto" else settings.precision == "bf16"
-        self.budget = settings.pass_tokens or default_pass_tokens(self.device)
+        self.bf16 = uses_bf16(settings.precision, self.device)
+        self.budget = settings.pass_tokens or network.pass_tokens
         self.steps = math.ceil(len(examples.train) / settings.batch_size)
         self.progress = Progress()
         self.best_weights: dict[str, Tensor] = {}

@@ -16,7 +16,7 @@ from icdlab.data.extract import Extract
 from icdlab.data.source_files import find_table
 from icdlab.errors import IcdlabError
 
-BLOCK_BYTES = 16 * 2**20
+BLOCK_BYTES = 8 * 2**20  # Arrow reads 32 blocks ahead
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from icdlab.concepts.mentions import Mention
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.scores import ABSENT, Scores
 from icdlab.files.atomic import read_json, write_json
-from icdlab.models.base import Attribution, Model
+from icdlab.models.base import Attribution, Examination, Model
 from icdlab.models.ledger.account import Account, Entry, Occurrence
 from icdlab.models.ledger.learning import Learned
 from icdlab.models.ledger.near import NearMatcher
@@ -126,35 +127,52 @@ class LedgerModel(Model):
             reading.hit_entries.tolist(), reading.hit_codes.tolist(), books.weights.tolist(), strict=True
         ):
             weights[entry][self.codes[code]] = weight
-        entries: dict[str, Entry] = {}
-        for concept, own, links in zip(reading.entry_concepts.tolist(), mentions, weights, strict=True):
-            known = concept < len(self.vocabulary.phrases)
-            name = (
-                self.vocabulary.phrases[concept].name
-                if known
-                else NEAR + " ".join(text[own[0].start : own[0].end].lower().split())
-            )
-            name = f"{name} (at {own[0].start})" if name in entries else name
-            entries[name] = Entry(name, tuple(own), links)
+        entries = map(Entry, self._names(text, books), map(tuple, mentions), weights)
         offered = np.union1d(np.arange(len(self.labels)), reading.hit_codes).tolist()
-        return Account({self.codes[code]: float(self.biases[code]) for code in offered}, tuple(entries.values()))
+        return Account({self.codes[code]: float(self.biases[code]) for code in offered}, tuple(entries))
 
     def attribute(self, text: str, codes: Sequence[str], method: str) -> list[Attribution]:
-        """A concept's contribution is shared among its mentions by their strength; the strongest names it."""
-        rows: dict[str, list[tuple[int, int, float, str]]] = {code: [] for code in codes}
-        for entry in self.account(text).entries:
-            total = sum(mention.strength for mention in entry.mentions)
-            for code in rows.keys() & entry.weights.keys():
-                share = entry.score * entry.weights[code] / total
-                rows[code] += [(m.start, m.end, share * m.strength, entry.concept) for m in entry.mentions]
-        return [
-            Attribution(
-                np.array([r[:2] for r in own], int).reshape(-1, 2),
-                np.array([r[2] for r in own]),
-                [r[3] for r in own],
-            )
-            for own in rows.values()
-        ]
+        return self._attribute(text, next(self._books([text])), codes)
+
+    def examine(self, texts: Sequence[str], method: str) -> Iterator[Examination]:
+        for place, text in enumerate(texts):
+            [books] = self._books([text])
+            scores = self.probabilities(books)
+            yield Examination(place, scores.codes, scores.matrix[0], partial(self._attribute, text, books))
+
+    def _attribute(self, text: str, books: Books, codes: Sequence[str]) -> list[Attribution]:
+        """A concept's contribution is shared among its mentions by their strength."""
+        reading, notes, names = books.reading, books.notes, self._names(text, books)
+        order = np.argsort(reading.mentions.first, kind="stable")
+        first, last, entries = (
+            reading.mentions.first[order],
+            reading.mentions.last[order],
+            reading.entry_of_mention[order],
+        )
+        spans = np.stack([notes.starts[first], notes.starts[last] + notes.lengths[last]], axis=1).astype(int)
+        strengths = self.strengths[reading.mentions.kinds[order]]
+        shares = strengths * (books.scores / np.bincount(entries, strengths))[entries]
+        attributions = []
+        for code in codes:
+            hits = reading.hit_codes == self._numbers.get(code, -1)
+            weights = np.bincount(reading.hit_entries[hits], books.weights[hits], len(names))[entries]
+            kept = np.flatnonzero(weights)
+            attributions.append(Attribution(spans[kept], (shares * weights)[kept], [names[e] for e in entries[kept]]))
+        return attributions
+
+    def _names(self, text: str, books: Books) -> list[str]:
+        """Of a lone note's entries. A near match is called by its words."""
+        reading, phrases = books.reading, self.vocabulary.phrases
+        names = [phrases[concept].name for concept in reading.entry_concepts.tolist() if concept < len(phrases)]
+        for mention in np.flatnonzero(reading.mentions.concepts >= len(phrases)):  # each is an entry, in their order
+            start, end = books.notes.span(reading.mentions.first[mention], reading.mentions.last[mention])
+            name = NEAR + " ".join(text[start:end].lower().split())
+            names.append(f"{name} (at {start})" if name in names else name)
+        return names
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {code: place for place, code in enumerate(self.codes)}
 
     def mentions(self, text: str) -> list[Mention]:
         notes = Notes.read([text], self.language)

@@ -16,7 +16,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from icdlab.data.corpus import indicator
-from icdlab.models.ledger.notes import Notes, ranges
+from icdlab.models.base import ranges
+from icdlab.models.ledger.notes import Notes
 
 SPELLING = [(re.compile(a), b) for a, b in [
     ("ph", "f"), ("y", "i"), ("ch|qu|k", "c"), ("h", ""), ("[ao]e", "e"), ("^es(?=[ctpf])", "s"), ("mm", "nm"),

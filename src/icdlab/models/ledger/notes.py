@@ -13,6 +13,7 @@ import Stemmer
 from icdlab.concepts.assertions import ASSERTIONS, Context
 from icdlab.concepts.layout import breaks
 from icdlab.concepts.matching import fold
+from icdlab.models.base import ranges
 from icdlab.settings import Language
 
 WORD = re.compile(r"\[\*\*.*?\*\*\]|(?:[^\W_]|[\u0300-\u036f])+|[,:()]")
@@ -38,11 +39,6 @@ def stem(word: str, language: Language) -> str:
 def stems_of(phrase: str, language: Language) -> tuple[str, ...]:
     """A phrase's identity: its distinct stems, in no particular order."""
     return tuple(sorted({stem(word, language) for word in WORD.findall(phrase)} - {""}))
-
-
-def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The concatenation of `range(start, start + count)` for each pair."""
-    return np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from icdlab.models.base import ranges
 from icdlab.models.ledger.near import FEATURES, NearMatcher
-from icdlab.models.ledger.notes import Notes, ranges
+from icdlab.models.ledger.notes import Notes
 from icdlab.models.ledger.phrases import Mentions, Phrase, PhraseFinder, kinds_of
 
 

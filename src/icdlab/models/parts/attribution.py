@@ -1,6 +1,6 @@
 """Which tokens a network's logit rests on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -9,11 +9,13 @@ from icdlab.training.batching import Batch
 from icdlab.training.network import Network
 
 ATTENTION, ATTENTION_GRADIENT, INPUT_GRADIENT = "attention", "attention-x-gradient", "input-gradient"
+Weigher = Callable[[int, Sequence[int]], Tensor]  # from a note of the batch and some codes, to codes x positions
 
 
 class Encoder(nn.Module):
     width: int
     limit: int  # how many of a note's tokens are read
+    is_large = False  # it predicts in the precision that it was trained in, and not in fp32
 
     def embedding_module(self) -> nn.Module:
         raise NotImplementedError
@@ -31,23 +33,19 @@ class ExplainedNetwork(Network):
     def limit(self) -> int:
         return self.encoder.limit
 
-    def token_weights(self, batch: Batch, columns: Sequence[int], method: str) -> Tensor:
-        """Codes x tokens, for a batch of one note."""
-        places = self.encoder.places(int(batch.lengths[0]))
+    def explain(self, batch: Batch, method: str) -> tuple[Tensor, Weigher]:
+        """The logits, and from the same pass the weights. A method with gradients takes a batch of one note."""
         if method in (ATTENTION_GRADIENT, INPUT_GRADIENT):
-            return self._gradient_weights(batch, columns, method)[:, places]
+            return self._explain_by_gradients(batch, method)
         with torch.no_grad():
-            return self(batch).attention[method][0, columns][:, places]
-
-    def concept_terms(self, concept_logits: Tensor) -> Tensor:
-        """L x C: what each concept adds to each logit, in a network whose concepts decide the codes."""
-        raise NotImplementedError
+            output = self(batch)
+        return output.logits, lambda note, columns: output.attention[method][note, columns]
 
     def gradients(self, summary: Tensor, head_input: Tensor) -> tuple[Tensor, Tensor]:
         """Each logit's gradient at the head's input and at p_t, in closed form (appendix G): B x L x width."""
         raise NotImplementedError
 
-    def _gradient_weights(self, batch: Batch, columns: Sequence[int], method: str) -> Tensor:
+    def _explain_by_gradients(self, batch: Batch, method: str) -> tuple[Tensor, Weigher]:
         """Edin et al. 2024: the norm of embedding x gradient, for AttInGrad times the attention."""
         embedded: list[Tensor] = []
 
@@ -59,9 +57,22 @@ class ExplainedNetwork(Network):
         no_cudnn = torch.backends.cudnn.flags(enabled=False)
         with self.encoder.embedding_module().register_forward_hook(capture), torch.enable_grad(), no_cudnn:
             output = self(batch)
-            gradients = (torch.autograd.grad(output.logits[0, c], embedded[0], retain_graph=True)[0] for c in columns)
-            weights = torch.stack([(gradient * embedded[0]).norm(dim=-1).flatten() for gradient in gradients])
-        if method == ATTENTION_GRADIENT:
-            attention = torch.stack(list(output.attention.values())).mean(0)[0]
-            weights = weights[:, : attention.shape[1]] * attention.expand(output.logits.shape[1], -1)[columns]
-        return weights / weights.sum(dim=1, keepdim=True).clamp_min(1e-30)
+
+        def weigh(note: int, columns: Sequence[int]) -> Tensor:
+            weights = torch.stack(
+                [p.norm(dim=-1).flatten() for p in times_gradient(output.logits, embedded[0], columns)]
+            )
+            if method == ATTENTION_GRADIENT:
+                attention = torch.stack(list(output.attention.values())).mean(0)[0]
+                weights = weights[:, : attention.shape[1]] * attention.expand(output.logits.shape[1], -1)[columns]
+            return weights / weights.sum(dim=1, keepdim=True).clamp_min(1e-30)
+
+        return output.logits, weigh
+
+
+def times_gradient(logits: Tensor, values: Tensor, columns: Sequence[int]) -> Iterator[Tensor]:
+    """For each of a lone note's codes, `values` times the gradient of its logit at them."""
+    for column in columns:
+        chosen = torch.zeros_like(logits)
+        chosen[0, column] = 1
+        yield torch.autograd.grad(logits, values, chosen, retain_graph=True)[0] * values.detach()

@@ -19,9 +19,9 @@ class Encoded:
 
 
 def attend(queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
-    """B x L x N weights. The softmax runs in 32 bits, since it can overflow in 16."""
-    scores = (queries @ keys.transpose(1, 2)).float()
-    return scores.masked_fill(~mask[:, None], -torch.inf).softmax(dim=-1)
+    """B x L x N weights. With thousands of codes each pass over them counts, so the product adds the mask."""
+    hidden = torch.zeros_like(mask, dtype=keys.dtype).masked_fill(~mask, -torch.inf)[:, None]
+    return torch.baddbmm(hidden, queries.expand(len(keys), -1, -1), keys.mT).softmax(dim=-1)
 
 
 class ReadOut(nn.Module):

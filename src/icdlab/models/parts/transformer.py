@@ -17,7 +17,7 @@ from icdlab.features.pieces import SCRATCH, PieceReader, PieceSpec, unavailable
 from icdlab.features.spec import FeatureSpec
 from icdlab.models.base import TrainingData
 from icdlab.models.neural import Blueprint, NeuralRecipe
-from icdlab.models.parts import kernels
+from icdlab.models.parts import kernels, modernbert
 from icdlab.models.parts.attribution import Encoder
 from icdlab.models.parts.heads import Encoded
 from icdlab.settings import Settings
@@ -30,6 +30,7 @@ SCRATCH_CONFIGS: dict[str, dict[str, Any]] = {
     "roberta": SMALL | NO_DROPOUT | {"max_position_embeddings": 514},
     "longformer": SMALL | NO_DROPOUT | {"max_position_embeddings": 4098, "attention_window": 16},
 }
+LARGE_WIDTH = 512
 NAMES_CODE = re.compile("auto_map|_implementation")  # keys by which a configuration could ask for outside code
 OFFSET_POSITIONS = {"roberta", "xlm-roberta", "camembert", "longformer", "mpnet"}  # they count from 2
 
@@ -80,7 +81,7 @@ class TransformerEncoder(Encoder):
         self.settings, self.reader = recipe.encoder, blueprint.reader
         self.backbone = _backbone(self.settings, self.reader)
         config = self.backbone.config
-        self.width = config.hidden_size
+        self.width, self.is_large = config.hidden_size, config.hidden_size >= LARGE_WIDTH
         context = getattr(config, "max_position_embeddings", 512) - 2 * (config.model_type in OFFSET_POSITIONS)
         self.chunk = min(self.settings.chunk or context, context, recipe.max_tokens)
         self.opening = [self.reader.marker("cls"), *prompt]
@@ -156,8 +157,8 @@ class TransformerEncoder(Encoder):
     def _encode(self, ids: Tensor, real: Tensor) -> Tensor:
         config, inputs = self.backbone.config, dict[str, Any](attention_mask=real.long())
         if config.model_type == "modernbert":
-            inputs["attention_mask"] = kernels.masks(real, config.local_attention // 2)
-        elif config.model_type == "longformer":
+            return modernbert.encode(self.backbone, ids, real)
+        if config.model_type == "longformer":
             inputs["global_attention_mask"] = torch.zeros_like(ids).index_fill(1, ids.new_tensor(self.global_places), 1)
         return self.backbone(input_ids=ids, **inputs).last_hidden_state
 

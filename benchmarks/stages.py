@@ -1,0 +1,69 @@
+"""Every stage and command on a table of long notes: `python -m benchmarks.stages [NOTES] [CODES]`."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.inputs import notes
+from icdlab.files.spreadsheets import write_csv
+from icdlab.workspace.pipeline import STAGES
+
+SETTINGS = {
+    "cohort.labels.min_count": 1,
+    "validation.min_train_positives": 0,
+    "models.caml": {"words": {"epochs": 1, "skip_gram": False}, "filters": 50, "training": {"epochs": 1}},
+}
+MODELS = ("tfidf", "ledger", "caml")
+NEW_NOTES = 200
+
+
+def time_command(name: str, folder: Path, *arguments: object) -> None:
+    command, started = [Path(sys.executable).with_name("icdlab"), *map(str, arguments)], time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        sys.exit(f"{name} failed")
+    seconds = round(time.perf_counter() - started, 1)
+    print(json.dumps({"step": name, "seconds": seconds, "peak_mb": usage.ru_maxrss // 1024}), flush=True)
+
+
+def write_inputs(folder: Path, count: int, codes: int) -> None:
+    rows = [(place, text, ";".join(own)) for place, (text, own) in enumerate(notes(1, count + NEW_NOTES, codes))]
+    new = rows[count:]
+    tables = {
+        "notes": (("id", "text", "codes"), rows[:count]),
+        "new": (("id", "text", "codes"), new),
+        "gold": (("id", "code"), [(place, own) for place, _, own in new]),
+    }
+    for name, (header, content) in tables.items():
+        with (folder / f"{name}.csv").open("w", newline="") as file:
+            write_csv(file, header, content)
+    (folder / "one.txt").write_text(new[0][1])
+
+
+def main(top: Path, count: int = 1000, codes: int = 50) -> None:
+    write_inputs(top, count, codes)
+    options = [f"--set={key}={json.dumps(value)}" for key, value in SETTINGS.items()]
+    options += ["--preset=table", "--data=notes.csv", f"--models={','.join(MODELS)}", "--seeds=1"]
+    time_command("init", top, "init", "w", *options)
+    for stage in STAGES:
+        time_command(stage, top / "w", "stage", stage)
+    for trial in sorted(top.glob("w/results/trials/*/*/trial.json")):
+        record = json.loads(trial.read_text())
+        cost = {"seconds": round(record["seconds"], 1), "peak_mb": round(record["peak_memory_mb"])}
+        print(json.dumps({"step": f"train: {trial.parts[-3]}"} | cost))
+    for model in MODELS:
+        for name in ("one.txt", "new.csv"):
+            options = ["--model", model, "--top", "15", "--out", f"../{model}.jsonl"]
+            time_command(f"predict {name} with {model}", top / "w", "predict", f"../{name}", *options)
+    time_command("concepts", top, "concepts", "new.csv")
+    time_command("score", top, "score", "--gold=gold.csv", *(f"--predictions={model}.jsonl" for model in MODELS))
+    time_command("export", top / "w", "export", "../exported")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch), *map(int, sys.argv[1:]))
