@@ -14,6 +14,8 @@ stages:
     - .icdlab/fingerprints/explain
     - .icdlab/fingerprints/report
     - .icdlab/fingerprints/register
+    - .icdlab/fingerprints/files.json:
+        persist: true
   plan:
     cmd: icdlab stage plan
     deps:
@@ -31,9 +33,12 @@ stages:
     - evaluation
     - explain
     - tracking
+    - sharing
     outs:
-    - results/plan/variants.json
-    - results/plan/features.json
+    - results/plan/variants.json:
+        push: true
+    - results/plan/features.json:
+        push: true
   extract:
     cmd: icdlab stage extract
     deps:
@@ -41,7 +46,8 @@ stages:
     params:
     - source
     outs:
-    - data/extract
+    - data/extract:
+        push: true
   cohort:
     cmd: icdlab stage cohort
     deps:
@@ -50,7 +56,8 @@ stages:
     params:
     - cohort
     outs:
-    - data/cohort
+    - data/cohort:
+        push: true
   concepts:
     cmd: icdlab stage concepts
     deps:
@@ -59,7 +66,8 @@ stages:
     params:
     - concepts
     outs:
-    - data/concepts
+    - data/concepts:
+        push: true
   validate:
     cmd: icdlab stage validate
     deps:
@@ -69,7 +77,8 @@ stages:
     params:
     - validation
     outs:
-    - results/validation.json
+    - results/validation.json:
+        push: true
   features:
     cmd: icdlab stage features
     deps:
@@ -78,7 +87,8 @@ stages:
     - results/validation.json
     - results/plan/features.json
     outs:
-    - data/features
+    - data/features:
+        push: true
   train:
     cmd: icdlab stage train
     deps:
@@ -91,7 +101,8 @@ stages:
     - sweep.keep_weights
     - evaluation.metric
     outs:
-    - results/trials
+    - results/trials:
+        push: true
   evaluate:
     cmd: icdlab stage evaluate
     deps:
@@ -101,8 +112,10 @@ stages:
     params:
     - evaluation
     outs:
-    - results/evaluation.json
-    - results/curves.csv
+    - results/evaluation.json:
+        push: true
+    - results/curves.csv:
+        push: true
     metrics:
     - metrics.json:
         cache: false
@@ -117,7 +130,8 @@ stages:
     - explain
     - evaluation.metric
     outs:
-    - results/explanation
+    - results/explanation:
+        push: true
   report:
     cmd: icdlab stage report
     deps:
@@ -132,7 +146,8 @@ stages:
     params:
     - preset
     outs:
-    - results/report
+    - results/report:
+        push: true
   register:
     cmd: icdlab stage register
     deps:
@@ -145,7 +160,8 @@ stages:
     params:
     - tracking
     outs:
-    - results/registered.json
+    - results/registered.json:
+        push: true
 plots:
 - Validation MAP:
     x: epoch

@@ -70,6 +70,8 @@ resources:
   gpus: null
   checkpoint_seconds: 30.0
   store: .icdlab/store
+  address: null
+  storage: null
 
 evaluation:
   metric: macro_f1_tuned
@@ -88,6 +90,12 @@ explain:
 
 tracking:
   name: icdlab
+  uri: null
+
+sharing:
+  cluster: false
+  tracker: false
+  dvc_remote: false
 
 search: {}
 

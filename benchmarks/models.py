@@ -19,6 +19,7 @@ from icdlab.models.saved import Manifest, SavedModel
 from icdlab.models.table import BACKBONES, recipe
 
 # These have the layout and size of the papers' encoders.
+MODERNBERT = {"encoder": encoders.MODERNBERT}
 ROBERTA = {"encoder": {"name": "FacebookAI/roberta-base"}}
 BASE = {"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12, "num_attention_heads": 12}
 LONGFORMER = {"encoder": {"name": "scratch:longformer", "config": BASE | {"attention_window": 512}}}
@@ -28,7 +29,7 @@ SETTINGS = {
     "laat+mcda": words.WORDS | {"topic_iterations": 1},
     **dict.fromkeys(("plm-icd", "gki-icd"), ROBERTA),
     "kept": LONGFORMER,
-    **dict.fromkeys(("vanilla-cbm", "shifamind"), {"encoder": encoders.MODERNBERT}),
+    **dict.fromkeys(("vanilla-cbm", "shifamind"), MODERNBERT),
 }
 
 

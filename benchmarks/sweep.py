@@ -45,7 +45,7 @@ def bare_trial(folder: Path, seed: int) -> None:
 
     torch.set_num_threads(1)
     features = dict(training_data(folder, recipe("caml", CAML)).features)
-    job = Job("caml", "caml", VARIANT.settings, seed, [], folder / "cohort", None, features)
+    job = Job("caml", "caml", "caml", VARIANT.settings, seed, "", folder / "cohort", None, features)
     run_trial(job, Store(folder / "bare"), lambda point: None)
 
 

@@ -57,6 +57,16 @@ def toy_settings(name, changes=None):
     return merge(merge(TOYS[backbone], TOYS.get(wrapper, {})), changes or {})
 
 
+def save_tiny_encoder(folder):
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "gout", "fever"]
+    BertTokenizer({word: place for place, word in enumerate(words)}).save_pretrained(folder)
+    encoder = BertModel(BertConfig(vocab_size=7, max_position_embeddings=64, num_attention_heads=2, **SMALL))
+    encoder.save_pretrained(folder)
+    return encoder
+
+
 def real_data(name):
     if not (REAL_DATA / name).exists():
         pytest.skip(f"{name} is not under {REAL_DATA}; ICDLAB_TEST_DATA names the folder of real data")

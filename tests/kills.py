@@ -5,7 +5,6 @@
 It takes several minutes, so it is no part of `make test`.
 """
 
-import json
 import os
 import signal
 import sqlite3
@@ -17,12 +16,13 @@ from pathlib import Path
 from random import Random
 
 from building import TOYS
-from pipelines import CHEAP, write_table
+from pipelines import CHEAP, init, write_table
 from processes import marked_processes, run, started, wait_for
 
 SETTINGS = CHEAP | {
     "models.caml": TOYS["caml"],
     "models.caml.training.epochs": 30,
+    "sweep.seeds": 2,
     "resources": {"cpus": 1, "checkpoint_seconds": 0.3},
 }
 KILLS = {
@@ -33,9 +33,7 @@ KILLS = {
 
 
 def new_workspace(top, name):
-    options = [part for key, value in SETTINGS.items() for part in ("--set", f"{key}={json.dumps(value)}")]
-    run(top, "icdlab", "init", name, "--preset=table", "--data=notes.csv", "--models=tfidf,caml", "--seeds=2", *options)
-    return top / name
+    return init(top / name, top / "notes.csv", "tfidf,caml", SETTINGS)
 
 
 def outcome(workspace):

@@ -1,20 +1,25 @@
 """Workspaces for tests: their data, and their stages run in this process and without Ray."""
 
+import json
+import re
 from importlib import import_module
 from random import Random
 
+import yaml
 from building import write_rows
+from processes import run
 
 from icdlab.data.sources.demo import CONDITIONS, invent_note
 from icdlab.errors import describe
 from icdlab.experiments.sweep import Sweep
-from icdlab.experiments.trial import run_trial
+from icdlab.settings import merge, nested
 from icdlab.workspace.creation import choose_params, workspace_files
 from icdlab.workspace.layout import Workspace
 from icdlab.workspace.pipeline import STAGES
 
 MARKER = "zebrafinch"  # stands in one patient's notes only
 COMMON = list(CONDITIONS)[:6]
+IDENTITY = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 CHEAP = {"explain": {"pairs": 2, "masking_pairs": 4, "notes": 20, "cases": 1}, "evaluation.replicates": 100}
 
 
@@ -38,6 +43,33 @@ def write_workspace(folder, preset, data=(), settings=None):
     return Workspace(folder)
 
 
+def init(folder, data, models, settings):
+    options = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
+    run(
+        data.parent,
+        "icdlab",
+        "init",
+        folder,
+        "--preset=table",
+        "--data",
+        data.name,
+        "--models",
+        models,
+        "--seeds=1",
+        *options,
+    )
+    return folder
+
+
+def change(workspace, settings):
+    params = yaml.safe_load((workspace / "params.yaml").read_text())
+    (workspace / "params.yaml").write_text(yaml.safe_dump(merge(params, nested(settings))))
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(\w+)'", output)
+
+
 class InProcess:
     """Stands in for Ray, and remembers what it was asked to train."""
 
@@ -45,12 +77,12 @@ class InProcess:
         self.trained = []
         monkeypatch.setattr(Sweep, "_runner", self)
 
-    def train(self, jobs, store):
+    def train(self, jobs, site):
         errors = []
         for job in jobs:
             self.trained.append(job.name)
             try:
-                errors.append(run_trial(job, store, lambda point: None))
+                errors.append(site.run(job, lambda point: None))
             except Exception as error:
                 errors.append(describe(error))
         return errors

@@ -18,3 +18,5 @@ TELEMETRY_OFF = {
 def silence_telemetry() -> None:
     """Must run before those libraries are imported. Child processes inherit the result."""
     os.environ.update(TELEMETRY_OFF)
+    # Without credentials, S3 clients ask the cloud's metadata address for some. Those who want that can say so.
+    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")

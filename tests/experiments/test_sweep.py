@@ -6,9 +6,8 @@ import shutil
 
 import numpy as np
 import pytest
-import yaml
 from building import TOYS
-from pipelines import MARKER, InProcess, run_stages, write_table, write_workspace
+from pipelines import MARKER, InProcess, change, run_stages, write_table, write_workspace
 from typer.testing import CliRunner
 
 from icdlab import Coder, IcdlabError
@@ -16,10 +15,7 @@ from icdlab.cli import app
 from icdlab.data.corpus import Corpus
 from icdlab.errors import DISK_FULL
 from icdlab.evaluation.scores import Scores
-from icdlab.experiments.cluster import per_trial
-from icdlab.experiments.resources import ResourceSettings
 from icdlab.experiments.store import Store
-from icdlab.settings import merge, nested
 from icdlab.workspace.layout import Workspace
 from icdlab.workspace.references import tracker_of
 
@@ -48,11 +44,6 @@ def workspace(finished, tmp_path, monkeypatch):
     """A copy in another place, so each test is also one of a moved workspace."""
     monkeypatch.chdir(shutil.copytree(finished, tmp_path / "moved here"))
     return Workspace(tmp_path / "moved here")
-
-
-def change(workspace, settings):
-    params = yaml.safe_load((workspace / "params.yaml").read_text())
-    (workspace / "params.yaml").write_text(yaml.safe_dump(merge(params, nested(settings))))
 
 
 def command(*arguments):
@@ -205,10 +196,3 @@ def test_old_checkpoints_are_cleaned_up(tmp_path):
         os.utime(store.running(key), None if key == "recent" else (0, 0))
     store.forget_checkpoints({"planned"})
     assert {path.name for path in (tmp_path / "running").iterdir()} == {"planned", "recent"}
-
-
-def test_what_a_trial_asks_for():
-    assert per_trial(ResourceSettings(), {"CPU": 16}, 4) == {"cpu": 4, "gpu": 0}
-    assert per_trial(ResourceSettings(gpus=0.25), {"CPU": 16, "GPU": 2}, 30) == {"cpu": 2, "gpu": 0.25}
-    with pytest.raises(IcdlabError, match=r"0\.5 GPUs, but there are 2 and 0"):
-        per_trial(ResourceSettings(gpus=0.5), {"CPU": 2}, 4)

@@ -6,10 +6,10 @@ import json
 import numpy as np
 import pytest
 import torch
+from building import save_tiny_encoder
 
 from icdlab.coder import Coder
 from icdlab.errors import IcdlabError
-from icdlab.features.pieces import PieceSpec
 from icdlab.training.batching import Batch
 from icdlab.training.dropout import drop
 
@@ -71,13 +71,7 @@ def test_chunks_are_encoded_apart(markers, bench):
 
 @pytest.mark.parametrize("name", ["shifamind", "kept"])
 def test_an_encoder_from_a_folder_is_read_in_chunks_and_then_not_needed(name, bench, tmp_path):
-    from transformers import BertConfig, BertModel, BertTokenizer
-
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "gout", "fever"]
-    BertTokenizer({word: place for place, word in enumerate(words)}).save_pretrained(tmp_path / "bert")
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-    original = BertModel(BertConfig(vocab_size=7, max_position_embeddings=64, **sizes))
-    original.save_pretrained(tmp_path / "bert")
+    original = save_tiny_encoder(tmp_path / "bert")
     changes = {
         "encoder": {"name": str(tmp_path / "bert")},
         "training": {"epochs": 1, "lr": 1e-9, "batch_size": 64},
@@ -95,9 +89,9 @@ def test_an_encoder_from_a_folder_is_read_in_chunks_and_then_not_needed(name, be
     )
 
 
-def test_an_encoder_that_cannot_be_had_is_named():
+def test_an_encoder_that_cannot_be_had_is_named(bench):
     with pytest.raises(IcdlabError, match="encoder nobody/nothing could not be loaded"):
-        PieceSpec(name="nobody/nothing").published()
+        bench.fit("plm-icd", {"encoder": {"name": "nobody/nothing"}})
 
 
 def test_dropout_keeps_the_mean_and_drops_its_share():

@@ -14,7 +14,7 @@ import httpx
 import psutil
 import pytest
 from building import REPOSITORY, TOYS
-from pipelines import CHEAP, MARKER, write_table
+from pipelines import CHEAP, IDENTITY, MARKER, init, stages_run, write_table
 from playwright.sync_api import expect
 from processes import marked_processes, run, serving, started, wait_for
 
@@ -29,30 +29,6 @@ SETTINGS = CHEAP | {
 }
 # DVC keeps the notes, as it must. Everything else is searched for the marker.
 HOLDS_NOTES = re.compile(r"notes\.parquet$|\.dvc/cache/|case-studies\.restricted")
-
-
-def init(folder, data, models, settings):
-    options = [part for key, value in settings.items() for part in ("--set", f"{key}={json.dumps(value)}")]
-    run(
-        data.parent,
-        "icdlab",
-        "init",
-        folder,
-        "--preset",
-        "table",
-        "--data",
-        data.name,
-        "--models",
-        models,
-        "--seeds",
-        1,
-        *options,
-    )
-    return folder
-
-
-def stages_run(output):
-    return re.findall(r"Running stage '(\w+)'", output)
 
 
 def query(workspace, sql):
@@ -93,7 +69,7 @@ def test_it_ends_with_a_leaderboard_and_what_to_try(first_run):
         )
     )
     assert "Traceback" not in output and not marked_processes("ICDLAB_TEST", str(top))
-    search = json.loads((workspace / "results/trials/caml/search.json").read_text())
+    search = json.loads((workspace / "results/trials/caml/search/search.json").read_text())
     trained = json.loads((workspace / "results/trials/caml/seed-0/trial.json").read_text())
     assert len(search["trials"]) == 4 and trained["settings"]["training"]["lr"] == search["winner"]["training.lr"]
     assert search["winner"] == max(search["trials"], key=lambda trial: trial["score"])["settings"]
@@ -125,12 +101,9 @@ def test_a_second_run_does_nothing_and_dvc_shows_metrics_and_plots(workspace):
 
 def test_an_experiment_in_a_temporary_copy_trains_only_its_new_trials(workspace):
     run(workspace, "git", "add", ".")
-    identity = dict.fromkeys(
-        ("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "test"
-    )
-    run(workspace, "git", "commit", "-m", "First run", **identity)
+    run(workspace, "git", "commit", "-m", "First run", **IDENTITY)
     changes = ["-S", "sweep.seeds=2", "-S", "sweep.run=[tfidf,caml]"]
-    output = run(workspace, "dvc", "exp", "run", "--temp", "--name", "more-seeds", *changes, **identity)
+    output = run(workspace, "dvc", "exp", "run", "--temp", "--name", "more-seeds", *changes, **IDENTITY)
     assert "Training 1 of 3 trials" in output and "caml seed 1" in output and "extract" not in stages_run(output)
     assert query(workspace, "select count(*) from runs where name like 'more-seeds%'") == [(1,)]
     assert query(workspace, "select count(*) from tags where key = 'mlflow.source.git.commit'") > [(0,)]

@@ -23,7 +23,9 @@ def changed_by(tmp_path, monkeypatch):
     def fingerprints():
         hashing._read_module.cache_clear()
         fingerprint.run(workspace)
-        stages = {path.name: path.read_text() for path in (workspace / ".icdlab/fingerprints").iterdir()}
+        stages = {
+            path.name: path.read_text() for path in (workspace / ".icdlab/fingerprints").glob("*") if not path.suffix
+        }
         return stages | {name: code_hash(name) for name in MODELS}
 
     def edit(path, addition="\n# edited\n"):

@@ -24,31 +24,13 @@ def ui(port: int) -> None:
     workspace = Workspace.around(Path())
     tracker, metric = tracker_of(workspace), workspace.section("evaluation", EvaluationSettings).metric
     with tracker.open() as client:
-        say(f"Open http://127.0.0.1:{port}/#{tracker.leaderboard_view(client, metric)}")
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--backend-store-uri",
-        tracker.uri,
-        "--no-serve-artifacts",
-    ]
-    command += [
-        "--default-artifact-root",
-        str(tracker.artifacts),
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    os.execve(
-        sys.executable,
-        command,
-        os.environ | dict.fromkeys(("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "MLFLOW_ENABLE_AI_GATEWAY"), "false"),
-    )
+        say(f"Open {tracker.server or f'http://127.0.0.1:{port}'}/#{tracker.leaderboard_view(client, metric)}")
+    if tracker.server:
+        return
+    options = [f"--backend-store-uri={tracker.uri}", f"--default-artifact-root={tracker.artifacts}"]
+    options += ["--no-serve-artifacts", "--host=127.0.0.1", f"--port={port}", "--workers=1"]
+    unused = dict.fromkeys(("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "MLFLOW_ENABLE_AI_GATEWAY"), "false")
+    os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], os.environ | unused)
 
 
 def promote(ref: str, reason: str | None, force: bool) -> None:

@@ -29,8 +29,10 @@ class Champion:
         current = self.registry.aliased(CHAMPION)
         if self.registry.chosen_in_mlflow():
             return current, "chosen in MLflow"
+        if current and self.registry.last_decision() > (self.decisions[-1]["time"] if self.decisions else ""):
+            return current, "chosen with `icdlab promote` in another clone"
         if self.decisions and (chosen := self.registry.with_key(self.decisions[-1]["key"])):
-            self.registry.crown(chosen, self.decisions[-1]["reason"])
+            self.registry.crown(chosen, self.decisions[-1]["reason"], self.decisions[-1]["time"])
             return chosen, "chosen with `icdlab promote`"
         score = f"val_{metric}"
         tags = current.tags if current else {}
@@ -79,4 +81,4 @@ class Champion:
             {"time": when, "key": version.tags["key"], "model": label(version), "reason": reason, **details}
         )
         write_json(self.path, self.decisions)
-        self.registry.crown(version, reason)
+        self.registry.crown(version, reason, when)

@@ -10,7 +10,6 @@ from pydantic import Field
 from icdlab.errors import IcdlabError
 from icdlab.experiments.space import SearchSettings
 from icdlab.features.building import describe_spec
-from icdlab.files.hashing import hash_file
 from icdlab.models.table import MODELS, code_hash, recipe
 from icdlab.settings import Settings, merge, nested
 
@@ -33,7 +32,7 @@ class Variant:
     uses_concepts: bool
     settings: dict[str, Any]
     features: dict[str, dict[str, Any]]
-    code: list[str]  # hashes of its modules, and of files that its settings name
+    code: str  # a hash of its modules
     search: dict[str, Any] | None
 
 
@@ -65,7 +64,7 @@ def _variant(name: str, models: Changes, seeds: list[int], search: SearchSetting
         uses_concepts=settings.uses_concepts,
         settings=settings.model_dump(mode="json"),
         features={role: describe_spec(spec) for role, spec in settings.features().items()},
-        code=[code_hash(model), *map(hash_file, settings.files())],
+        code=code_hash(model),
         search=search.model_dump(mode="json") if search else None,
     )
 

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.trials import Trial
-from icdlab.files.atomic import atomic
+from icdlab.files.atomic import build_once, scratch_path
 
 CHAMPION = "champion"
+ARTIFACT = "model"
 MODEL_FOLDER = "data/model"  # where MLflow puts the saved model within a version
 
 
@@ -31,8 +33,10 @@ class Registry:
 
         try:
             return self.client.get_model_version_by_alias(self.name, alias)
-        except MlflowException:
-            return None
+        except MlflowException as error:
+            if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+                return None
+            raise  # a server that fails must not pass for one without a champion
 
     def resolve(self, ref: str) -> Any:
         """From an alias, a version number or a variant, each with or without `models:/NAME` before it."""
@@ -48,22 +52,28 @@ class Registry:
     def folder(self, version: Any) -> Path:
         return Path(version.source) / MODEL_FOLDER
 
-    def register(self, trial: Trial, run_id: str, card: str, tags: Mapping[str, Any]) -> Any:
+    def download(self, version: Any, cache: Path) -> Path:
+        """The saved model of a version on a server, fetched once."""
+        fetch = partial(self.client.download_artifacts, version.run_id, ARTIFACT)
+        return build_once(cache / version.run_id, lambda folder: fetch(str(folder))) / ARTIFACT / MODEL_FOLDER
+
+    def register(self, trial: Trial, run_id: str, card: str, tags: Mapping[str, Any], scratch: Path) -> Any:
         """A trial becomes a version once, however many sweeps it is part of."""
         from icdlab.experiments.pyfunc import save_pyfunc
 
         if not self._registered():
             self.client.create_registered_model(self.name, description="ICD coders. For research use only.")
         version = self.with_key(trial.key)
-        source = Path(version.source if version else f"{self.client.get_run(run_id).info.artifact_uri}/model")
-        if not source.exists():
-            with atomic(source) as scratch:
-                save_pyfunc(trial.folder / "model", scratch)
-        with atomic(source / "card.md") as scratch:
-            scratch.write_text(card, encoding="utf-8")
+        run_id = version.run_id if version else run_id
+        if version is None or not self.client.list_artifacts(run_id, ARTIFACT):
+            with scratch_path(scratch / ARTIFACT) as folder:
+                save_pyfunc(trial.folder / "model", folder)
+                self.client.log_artifacts(run_id, str(folder), ARTIFACT)
+        self.client.log_text(run_id, card, f"{ARTIFACT}/card.md")
+        source = f"{self.client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
         tags = {"key": trial.key, "variant": trial.variant, "seed": trial.seed, **tags}
         if version is None:
-            return self.client.create_model_version(self.name, str(source), run_id, tags, description=card[:5000])
+            return self.client.create_model_version(self.name, source, run_id, tags, description=card[:5000])
         for name, value in tags.items():
             self.client.set_model_version_tag(self.name, version.version, name, value)
         self.client.update_model_version(self.name, version.version, card[:5000])
@@ -74,7 +84,10 @@ class Registry:
         for variant, version in versions.items():
             self.client.set_registered_model_tag(self.name, _current(variant), version)
 
-    def crown(self, version: Any, why: str) -> None:
+    def crown(self, version: Any, why: str, decided: str = "") -> None:
+        """`decided` is when a person chose it."""
+        if decided:
+            self.client.set_registered_model_tag(self.name, "decided", decided)
         self.client.set_registered_model_alias(self.name, CHAMPION, version.version)
         self.client.set_model_version_tag(self.name, version.version, "champion_because", why)
         self.client.set_registered_model_tag(self.name, "crowned", version.version)
@@ -84,6 +97,10 @@ class Registry:
         champion = self.aliased(CHAMPION)
         crowned = self._tags().get("crowned")
         return bool(champion and crowned and crowned != str(champion.version))
+
+    def last_decision(self) -> str:
+        """When anybody last promoted a version, in this clone or another."""
+        return self._tags().get("decided", "")
 
     def _registered(self) -> list[Any]:
         return list(self.client.search_registered_models(f"name = '{self.name}'"))

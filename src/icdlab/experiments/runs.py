@@ -1,6 +1,7 @@
 """A sweep as MLflow runs: a parent, and a child per trial. All of it comes from the pipeline's outputs."""
 
 import os
+import socket
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
@@ -50,13 +51,18 @@ class RunLog:
         return children
 
     def _discard_unfinished(self) -> None:
-        """The lock is ours, so whoever left a run open is gone. Its children go with it."""
-        for run in self._search("attributes.status = 'RUNNING' and tags.`icdlab.sweep` != ''"):
+        """The lock is ours, so whoever left a run open from this workspace is gone. Its children go with it."""
+        ours = f"tags.`icdlab.writer` = '{self._writer}'" if self.tracker.server else "tags.`icdlab.sweep` != ''"
+        for run in self._search(f"attributes.status = 'RUNNING' and {ours}"):
             if (run_id := run.info.run_id) != self.opened:
                 for child in self._search(f"tags.`mlflow.parentRunId` = '{run_id}' and attributes.status != 'RUNNING'"):
                     self.client.delete_run(child.info.run_id)
                 self.client.set_terminated(run_id, "KILLED")
                 self.client.delete_run(run_id)
+
+    @property
+    def _writer(self) -> str:
+        return hash_value(socket.gethostname(), str(self.tracker.home))
 
     @cached_property
     def _key(self) -> str:
@@ -74,7 +80,7 @@ class RunLog:
         names = ("sensitivity", *TASK)
         head = subprocess.run(["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True)
         commit = {"mlflow.source.git.commit": head.stdout.strip()} if head.returncode == 0 else {}
-        own = {"icdlab.sweep": self._key, "mlflow.source.name": "dvc repro"}
+        own = {"icdlab.sweep": self._key, "icdlab.writer": self._writer, "mlflow.source.name": "dvc repro"}
         return {name: self.sweep.facts[name] for name in names} | commit | own
 
     def _opened_run(self) -> Any:

@@ -1,26 +1,32 @@
 """Training what the store lacks, and linking the planned trials into the pipeline's output."""
 
-from collections.abc import Callable, Mapping, Sequence
+import socket
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from icdlab.errors import DISK_FULL, IcdlabError
-from icdlab.evaluation.trials import best_trials, read_trials, trial_folder
-from icdlab.experiments.cluster import local_cluster, per_trial
+from icdlab.evaluation.trials import Trial, best_trials, read_trials, trial_folder
+from icdlab.experiments.cluster import cluster
 from icdlab.experiments.plan import Variant
 from icdlab.experiments.resources import ResourceSettings
+from icdlab.experiments.sites import ClusterSite, Site
 from icdlab.experiments.space import SearchSettings
+from icdlab.experiments.storage import STORAGE_FAILED, Storage
 from icdlab.experiments.store import Store
 from icdlab.experiments.trial import Job
-from icdlab.files.atomic import link_tree, read_json, remove, write_json
+from icdlab.files.atomic import build_once, link_tree, read_json, remove, write_json
 from icdlab.files.hashing import hash_folder, hash_value
+from icdlab.models.table import recipe
 from icdlab.settings import nested
 
 if TYPE_CHECKING:
     from icdlab.experiments.tuning import Runner
+
+SEARCH = "search.json"
 
 
 @dataclass(frozen=True)
@@ -37,32 +43,50 @@ class Sweep(ExitStack):
         super().__init__()
         self.variants, self.resources, self.say = variants, resources, say
         self.store = Store(resources.store, resources.checkpoint_seconds)
+        self.site = Site(self.store)
+        if resources.storage:
+            workspace = hash_value(socket.gethostname(), str(Path.cwd()))
+            self.site = ClusterSite(self.store, Storage(resources.storage), workspace)
 
-    def run(self, inputs: Inputs, out: Path) -> None:
-        planned = []
-        for variant, job in zip(self.variants, self._jobs(inputs), strict=True):
+    def run(self, inputs: Inputs, out: Path, best_by: str | None = None) -> None:
+        """With `best_by`, only each variant's best seed on that metric has its weights in `out`."""
+        origins: dict[Path, Path] = {}
+        planned = list(self._plan(inputs, out, origins))
+        while lacking := self._assemble(planned, out, best_by):
+            for trial in lacking:  # it was pulled from a run that did not keep its weights
+                remove(self.store.trial(trial.key))
+        origins |= {t.folder: self.store.trial(t.key) for t in read_trials(out) if not t.error}
+        self.store.note_origins(out, origins)
+
+    def _plan(self, inputs: Inputs, out: Path, origins: dict[Path, Path]) -> Iterator[tuple[Variant, Job]]:
+        jobs = self._jobs(inputs)
+        for variant, job in zip(self.variants, jobs, strict=True):
             if variant.search:
-                found = self._search(job, SearchSettings(**variant.search))
-                write_json(out / variant.name / "search.json", found)
-                job = job.changed(nested(found["winner"]))
+                folder = out / variant.name / "search"
+                origins[folder] = self._search(job, SearchSettings(**variant.search), jobs)
+                link_tree(origins[folder], folder)
+                job = job.changed(nested(read_json(folder / SEARCH)["winner"]))
             for seed in variant.seeds:
                 name = f"{variant.name} seed {seed}" if variant.seeded else variant.name
-                planned.append((variant, replace(job, name=name, seed=seed)))
-        errors = self._train([job for _, job in planned])
-        index = []
+                yield variant, replace(job, name=name, seed=seed)
+
+    def _assemble(self, planned: Sequence[tuple[Variant, Job]], out: Path, best_by: str | None) -> list[Trial]:
+        """Train and link the trials. Returns those whose weights are wanted and are not in the store."""
+        errors, index = self._train([job for _, job in planned]), []
         for variant, job in planned:
-            entry = {
-                "variant": variant.name,
-                "model": variant.model,
-                "parent": variant.parent,
-                "seed": job.seed,
-            }
+            entry = {"variant": variant.name, "model": variant.model, "parent": variant.parent, "seed": job.seed}
             index.append(entry | {"seeded": variant.seeded, "key": job.key, "error": errors.get(job.key)})
-            if not index[-1]["error"]:
-                link_tree(self.store.trial(job.key), trial_folder(out, variant.name, job.seed))
+            remove(folder := trial_folder(out, variant.name, job.seed))
+            if not errors.get(job.key):
+                link_tree(self.store.trial(job.key), folder)
         if all(entry["error"] for entry in index):
             raise IcdlabError(f"every trial failed; the first because: {index[0]['error']}")
         write_json(out / "index.json", index)
+        trials = [trial for trial in read_trials(out) if not trial.error]
+        kept = best_trials(trials, best_by) if best_by else trials
+        for folder in {trial.folder for trial in trials} - {trial.folder for trial in kept}:
+            remove(folder / "model")
+        return [trial for trial in kept if not trial.model_folder]
 
     def _jobs(self, inputs: Inputs) -> list[Job]:
         share, index = self.store.share, read_json(inputs.features / "index.json")
@@ -76,9 +100,10 @@ class Sweep(ExitStack):
         return [
             Job(
                 v.name,
+                v.name,
                 v.model,
                 v.settings,
-                v.seeds[0],
+                0,
                 v.code,
                 corpus,
                 concepts if v.uses_concepts else None,
@@ -87,46 +112,29 @@ class Sweep(ExitStack):
             for v in self.variants
         ]
 
-    def _search(self, job: Job, settings: SearchSettings) -> dict[str, Any]:
-        job = replace(job, seed=0)
-        path = self.store.search(hash_value(job.key, settings.model_dump(mode="json")))
-        if not path.exists():
-            write_json(path, self._runner.search(job, settings))
-        return dict(read_json(path))
+    def _search(self, job: Job, settings: SearchSettings, jobs: Sequence[Job]) -> Path:
+        def search(folder: Path) -> None:
+            for other in jobs:  # a request that cannot be met fails now, and not after the search
+                self._runner.request(other)
+            write_json(folder / SEARCH, self._runner.search(job, settings, self.site))
+
+        return build_once(self.store.search(hash_value(job.key, settings.model_dump(mode="json"))), search)
 
     def _train(self, jobs: Sequence[Job]) -> Mapping[str, str | None]:
-        missing = {key: job for job in jobs if not self.store.trial(key := job.key).exists()}
+        missing = {job.key: job for job in jobs if not self.site.collect(job.key)}
         self.say(f"Training {len(missing)} of {len(jobs)} trials; the others are in the store.")
-        queue = sorted(missing, key=lambda key: _effort(missing[key]), reverse=True)
-        errors = self._runner.train([missing[key] for key in queue], self.store) if queue else []
-        if DISK_FULL in errors:  # unlike a trial's own failure, this one must leave the stage to be run again
-            raise IcdlabError(DISK_FULL)
-        self.store.forget_checkpoints(set(missing))
-        return dict(zip(queue, errors, strict=True))
+        queue = sorted(missing.values(), key=lambda job: -recipe(job.model, job.settings).effort())
+        errors = self._runner.train(queue, self.site) if queue else []
+        for error in filter(None, errors):
+            if error.startswith((DISK_FULL, STORAGE_FAILED)):  # no fault of the trial's, so the stage must run again
+                raise IcdlabError(error)
+        self.site.forget_checkpoints(set(missing))
+        return {job.key: error for job, error in zip(queue, errors, strict=True)}
 
     @cached_property
     def _runner(self) -> "Runner":
-        folder = self.enter_context(local_cluster())
-        import ray
-
+        folder = self.enter_context(cluster(self.resources.address))
         from icdlab.experiments.tuning import Runner
 
-        trials = max(
-            sum(len(v.seeds) for v in self.variants),
-            *((v.search or {}).get("trials", 0) for v in self.variants),
-        )
-        return Runner(folder, per_trial(self.resources, ray.cluster_resources(), trials), self.say)
-
-
-def drop_spare_weights(out: Path, metric: str) -> None:
-    """Keep only each variant's best model in the output. The store still has them all."""
-    trials = read_trials(out)
-    best = {trial.folder for trial in best_trials(trials, metric)}
-    for trial in trials:
-        if trial.folder not in best:
-            remove(trial.folder / "model")
-
-
-def _effort(job: Job) -> tuple[bool, int]:
-    """A rough order of cost, so that the longest trials start first."""
-    return "encoder" in job.settings, job.settings.get("training", {}).get("epochs", 0)
+        searched = ((variant.search or {}).get("trials", 0) for variant in self.variants)
+        return Runner(folder, self.resources, max(sum(len(v.seeds) for v in self.variants), *searched), self.say)

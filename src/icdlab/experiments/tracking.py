@@ -1,17 +1,18 @@
-"""MLflow's store: SQLite in the workspace, written by one process at a time."""
+"""MLflow's store: SQLite in the workspace, written by one process at a time, or a server."""
 
 import json
 import logging
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from icdlab.errors import IcdlabError
 from icdlab.files.atomic import atomic
@@ -27,6 +28,18 @@ PATH_COLUMNS = {
 
 class TrackingSettings(Settings):
     name: str = Field("icdlab", pattern=r"^[A-Za-z][\w-]*$")  # of the experiment and of the registered model
+    uri: str | None = None  # of an MLflow server
+
+    @model_validator(mode="after")
+    def _fit_for_a_server(self) -> Self:
+        if self.uri and not re.fullmatch(r"https?://[^@\s]+", self.uri):
+            raise ValueError(
+                "uri is a server's http(s) address, without a password, since this file goes to git; "
+                "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD take those"
+            )
+        if self.uri and self.name == "icdlab":
+            raise ValueError("on a server, studies of one name share a champion; give this one a name of its own")
+        return self
 
 
 def _uri(database: Path) -> str:
@@ -37,10 +50,11 @@ def _uri(database: Path) -> str:
 class Tracker:
     home: Path
     name: str
+    server: str | None = None
 
     @property
     def uri(self) -> str:
-        return _uri(self.home / DATABASE)
+        return self.server or _uri(self.home / DATABASE)
 
     @property
     def artifacts(self) -> Path:
@@ -53,20 +67,30 @@ class Tracker:
     @contextmanager
     def open(self, create: bool = False) -> Iterator[Any]:
         """An `MlflowClient`. MLFLOW_TRACKING_URI is ignored, so nothing goes to a server by accident."""
-        if not (create or self.exists):
+        if not (create or self.server or self.exists):
             raise IcdlabError(f"there is no MLflow store in {self.home}; run `dvc repro` there first")
         os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
         os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")  # no connection outlives the lock
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # its own seven take minutes to fail
+        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
         import mlflow
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)
         with FileLock(self.home / ".icdlab" / "mlflow.lock"):
-            if not self.exists:  # a database that is killed while its tables are made cannot be opened again
+            if not (
+                self.server or self.exists
+            ):  # a database that is killed while its tables are made cannot be opened again
                 with atomic(self.home / DATABASE) as scratch:
                     mlflow.MlflowClient(_uri(scratch), _uri(scratch)).search_registered_models()
             client = mlflow.MlflowClient(self.uri, self.uri)
-            self._follow_move(client)
-            yield client
+            if not self.server:
+                self._follow_move(client)
+            try:
+                yield client
+            except mlflow.MlflowException as error:  # no note is ever sent, so none can be in this message
+                if not self.server:
+                    raise
+                raise IcdlabError(f"tracking.uri: {self.server} failed: {error.message[:300]}") from None
 
     def experiment(self, client: Any) -> str:
         if found := client.get_experiment_by_name(self.name):
@@ -74,7 +98,7 @@ class Tracker:
                 client.restore_experiment(found.experiment_id)
             return str(found.experiment_id)
         tags = {"mlflow.experimentKind": "custom_model_development"}
-        return str(client.create_experiment(self.name, str(self.artifacts), tags))
+        return str(client.create_experiment(self.name, None if self.server else str(self.artifacts), tags))
 
     def leaderboard_view(self, client: Any, metric: str) -> str:
         """Save a view of the trials, best on validation first, and return its place in MLflow's UI."""

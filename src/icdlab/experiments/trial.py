@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from icdlab.models.table import recipe
 from icdlab.settings import merge
 from icdlab.training.session import Session
 
+CHECKPOINT = "checkpoint.pt"
 FROM_COHORT = (*TASK, "titles", "system", "language", "sensitivity")
 
 
@@ -35,19 +37,24 @@ class Job:
     """What a worker needs. Its folders are in the store, and each is named by the hash of its content."""
 
     name: str
+    variant: str
     model: str
     settings: dict[str, Any]
     seed: int
-    code: list[str]
+    code: str
     corpus: Path
     concepts: Path | None
     features: dict[str, Path]
 
     @property
+    def inputs(self) -> list[Path]:
+        return [folder for folder in (self.corpus, self.concepts, *self.features.values()) if folder]
+
+    @cached_property
     def key(self) -> str:
         facts = Corpus(self.corpus).facts
         task = [facts[name] for name in (*FROM_COHORT, "score_all_codes", "spans_hash")]
-        inputs = [folder.name for folder in (self.concepts, *self.features.values()) if folder]
+        inputs = [folder.name for folder in self.inputs if folder != self.corpus]
         return hash_value(self.model, self.settings, self.seed, self.code, task, inputs, hash_modules(__name__))
 
     def changed(self, changes: dict[str, Any]) -> "Job":
@@ -61,7 +68,12 @@ class Job:
         return model, model.out_of_fold or _predict(model, corpus, "val")
 
 
-def run_trial(job: Job, store: Store, on_epoch: Callable[[dict[str, float]], None]) -> None:
+def run_trial(
+    job: Job,
+    store: Store,
+    on_epoch: Callable[[dict[str, float]], None],
+    on_checkpoint: Callable[[], None] = lambda: None,
+) -> None:
     """Leave the finished trial in the store. Another run of the same trial is waited for."""
     key = job.key
     running = store.running(key)
@@ -71,7 +83,9 @@ def run_trial(job: Job, store: Store, on_epoch: Callable[[dict[str, float]], Non
             for leftover in running.glob(".partial-*"):  # the lock is ours, whichever host left these
                 remove(leftover)
             with atomic_folder(running / "result") as out:
-                _train(job, Session(job.seed, running / "checkpoint.pt", store.checkpoint_seconds, on_epoch), out)
+                _train(
+                    job, Session(job.seed, running / CHECKPOINT, store.checkpoint_seconds, on_epoch, on_checkpoint), out
+                )
             store.trial(key).parent.mkdir(exist_ok=True)
             (running / "result").rename(store.trial(key))
         remove(running)

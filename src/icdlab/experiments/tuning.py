@@ -1,7 +1,8 @@
-"""Trials and searches on Ray Tune. Import this only inside `local_cluster`."""
+"""Trials and searches on Ray Tune. Import this only inside `cluster`."""
 
 import logging
 import os
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,47 +14,64 @@ from ray import tune
 from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError, describe
 from icdlab.evaluation.scoring import split_scorer
+from icdlab.experiments import nodes
+from icdlab.experiments.progress import LOST, Progress
+from icdlab.experiments.resources import Amounts, ResourceSettings, fits, spelled
+from icdlab.experiments.sites import Site
 from icdlab.experiments.space import Range, SearchSettings
-from icdlab.experiments.store import Store
-from icdlab.experiments.trial import Job, run_trial
+from icdlab.experiments.trial import Job
+from icdlab.models.table import recipe_class
 from icdlab.settings import nested
 from icdlab.training.session import Session
 
-LOST = "its process died, perhaps for lack of memory"
-ATTEMPTS = 3  # for a trial whose process dies; each resumes from the checkpoint
+ATTEMPTS = 3  # for a trial whose process or node dies; each resumes from the checkpoint
+PATIENCE_SECONDS = 300  # for a node to come back, when no other has what a trial needs
+Config = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Runner:
     folder: Path
-    resources: dict[str, float]
+    resources: ResourceSettings
+    trials: int  # in the whole sweep, so that a trial's share of the CPUs does not depend on what is left to do
     say: Callable[[str], None]
 
-    def train(self, jobs: Sequence[Job], store: Store) -> list[str | None]:
-        """Each job's error, or None if it is now in the store."""
-        progress = _Progress(self.say, lambda config: jobs[config["job"]].name, len(jobs))
-        space = {"job": tune.grid_search(list(range(len(jobs))))}
-        results = self._run(partial(_train, jobs=jobs, store=store), space, progress)
-        errors = {r.config["job"]: r.metrics.get("error") for r in results if r.config and r.metrics}
-        return [None if store.trial(job.key).exists() else errors.get(index) or LOST for index, job in enumerate(jobs)]
+    def request(self, job: Job) -> dict[str, float]:
+        return self.resources.request(job.variant, recipe_class(job.model).gpu_share, nodes.sizes(), self.trials)
 
-    def search(self, job: Job, settings: SearchSettings) -> dict[str, Any]:
+    def train(self, jobs: Sequence[Job], site: Site) -> list[str | None]:
+        """Each job's error, or None if it is now in the store. Jobs start in this order."""
+        requests = list(map(self.request, jobs))
+        with nodes.supplied(site, jobs):
+            results = self._run(
+                partial(_train, jobs=jobs, site=site),
+                {"job": tune.grid_search(list(range(len(jobs))))},
+                lambda config: requests[config["job"]],
+                Progress(self.say, lambda config: jobs[config["job"]].name, len(jobs)),
+            )
+        errors = {r.config["job"]: r.metrics.get("error") for r in results if r.config and r.metrics}
+        return [None if site.collect(job.key) else errors.get(index) or LOST for index, job in enumerate(jobs)]
+
+    def search(self, job: Job, settings: SearchSettings, site: Site) -> dict[str, Any]:
         """Optuna proposes settings and ASHA stops weak ones early. Test notes are never read."""
         import optuna
         from ray.tune.schedulers import ASHAScheduler
         from ray.tune.search.optuna import OptunaSearch
 
         optuna.logging.set_verbosity(logging.ERROR)
-        results = self._run(
-            partial(_try_settings, job=job, metric=settings.metric),
-            {key: _domain(values) for key, values in settings.space.items()},
-            _Progress(self.say, lambda config: f"{job.name} search {_brief(config)}", settings.trials),
-            search_alg=OptunaSearch(seed=0),
-            scheduler=ASHAScheduler(max_t=10**6, grace_period=settings.grace_epochs, reduction_factor=3),
-            num_samples=settings.trials,
-            metric="score",
-            mode="max",
-        )
+        request = self.request(job)
+        with nodes.supplied(site, [job]):
+            results = self._run(
+                partial(_try_settings, job=job, metric=settings.metric, site=site),
+                {key: _domain(values) for key, values in settings.space.items()},
+                lambda config: request,
+                Progress(self.say, lambda config: f"{job.name} search {_brief(config)}", settings.trials),
+                search_alg=OptunaSearch(seed=0),
+                scheduler=ASHAScheduler(max_t=10**6, grace_period=settings.grace_epochs, reduction_factor=3),
+                num_samples=settings.trials,
+                metric="score",
+                mode="max",
+            )
         tried = [
             {"settings": r.config, "score": r.metrics["score"], "epochs": r.metrics.get("epoch")}
             for r in results
@@ -69,33 +87,49 @@ class Runner:
 
     def _run(
         self,
-        work: Callable[[dict[str, Any]], None],
-        space: dict[str, Any],
-        progress: "_Progress",
+        work: Callable[[Config], None],
+        space: Config,
+        request: Callable[[Config], Amounts],
+        progress: Progress,
         **options: Any,
     ) -> Any:
-        threads = int(self.resources["cpu"])
-
-        def trainable(config: dict[str, Any]) -> None:
-            _guarded(work, config, threads)
+        def trainable(config: Config) -> None:
+            _guarded(work, config, int(request(config)["CPU"]))
 
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # its tracebacks could quote a note
         run_config = tune.RunConfig(
             storage_path=str(self.folder / "tune"),
             verbose=0,
-            callbacks=[progress],
+            callbacks=[progress, _Stranded(request)],
             failure_config=tune.FailureConfig(max_failures=ATTEMPTS - 1),
         )
         # A new worker spends many seconds on imports, so workers are reused.
         tune_config = tune.TuneConfig(reuse_actors=True, **options)
-        resourced = tune.with_resources(trainable, self.resources)
+        resourced = tune.with_resources(trainable, lambda config: tune.PlacementGroupFactory([dict(request(config))]))
         return tune.Tuner(resourced, param_space=space, tune_config=tune_config, run_config=run_config).fit()
 
 
-def _guarded(work: Callable[[dict[str, Any]], None], config: dict[str, Any], threads: int) -> None:
+class _Stranded(tune.Callback):
+    """Ends a sweep in which nothing runs, because the only nodes that would do have been lost."""
+
+    def __init__(self, request: Callable[[Config], Amounts]) -> None:
+        self.request, self.last_running = request, time.monotonic()
+
+    def on_step_end(self, iteration: int, trials: Any, **_: Any) -> None:
+        if any(trial.status == "RUNNING" for trial in trials):
+            self.last_running = time.monotonic()
+        elif time.monotonic() - self.last_running > PATIENCE_SECONDS:
+            self.last_running, sizes = time.monotonic(), nodes.sizes()
+            for request in (self.request(trial.config) for trial in trials if trial.status == "PENDING"):
+                if not fits(request, sizes):
+                    raise IcdlabError(f"the cluster has lost every node with {spelled(request)}; finished work is kept")
+
+
+def _guarded(work: Callable[[Config], None], config: Config, threads: int) -> None:
     """An error ends its own trial only, and reaches Ray's logs in safe words only."""
     import torch
 
+    os.umask(0o077)
     torch.set_num_threads(threads)
     os.environ["TOKENIZERS_PARALLELISM"] = str(threads > 1).lower()
     try:
@@ -106,12 +140,15 @@ def _guarded(work: Callable[[dict[str, Any]], None], config: dict[str, Any], thr
         tune.report({"error": describe(error), "score": 0.0})
 
 
-def _train(config: dict[str, Any], jobs: Sequence[Job], store: Store) -> None:
-    run_trial(jobs[config["job"]], store, tune.report)
-    tune.report({"finished": True})
+def _train(config: Config, jobs: Sequence[Job], site: Site) -> None:
+    place = {"place": nodes.here(site)}
+    tune.report(place | {"starting": True})
+    site.run(jobs[config["job"]], tune.report)
+    tune.report(place)
 
 
-def _try_settings(config: dict[str, Any], job: Job, metric: str) -> None:
+def _try_settings(config: Config, job: Job, metric: str, site: Site) -> None:
+    job = site.fetch(job)
     best = 0.0
 
     def report(point: dict[str, float]) -> None:
@@ -130,38 +167,7 @@ def _domain(values: Range) -> Any:
     return tune.uniform(*values.uniform) if values.uniform else tune.choice(list(values.choice or ()))
 
 
-def _brief(config: dict[str, Any]) -> str:
+def _brief(config: Config) -> str:
     return ", ".join(
         f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}" for key, value in config.items()
     )
-
-
-class _Progress(tune.Callback):
-    """A line per finished trial, and per epoch once a trial has been quiet for a while."""
-
-    QUIET_SECONDS = 15
-
-    def __init__(self, say: Callable[[str], None], name: Callable[[dict[str, Any]], str], total: int) -> None:
-        self.say, self.name, self.total, self.done = say, name, total, 0
-        self.spoke: dict[str, float] = {}
-
-    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **_: Any) -> None:
-        seconds = result["time_total_s"]
-        if "train_loss" in result and seconds - self.spoke.get(trial.trial_id, 0) > self.QUIET_SECONDS:
-            self.spoke[trial.trial_id] = seconds
-            figures = f"loss {result['train_loss']:.4f}, validation MAP {result['val_map']:.3f}"
-            self.say(f"        {self.name(trial.config)}: epoch {result['epoch']}, {figures}")
-
-    def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **_: Any) -> None:
-        result = trial.last_result
-        self._close(
-            trial,
-            f"FAILED: {result['error']}" if result.get("error") else f"{result.get('time_total_s', 0):.0f} s",
-        )
-
-    def on_trial_error(self, iteration: int, trials: Any, trial: Any, **_: Any) -> None:
-        self._close(trial, f"FAILED: {trial.get_error() if os.environ.get('ICDLAB_DEBUG') else LOST}")
-
-    def _close(self, trial: Any, outcome: str) -> None:
-        self.done += 1
-        self.say(f"{self.done:>3}/{self.total:<3} {self.name(trial.config)}: {outcome}")

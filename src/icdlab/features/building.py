@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from icdlab.features.articles import ArticleSpec, TopicSpec
+from icdlab.features.given import FileSpec
 from icdlab.features.pieces import PieceSpec
 from icdlab.features.spec import FeatureSpec, Material
 from icdlab.features.words import WordSpec
 from icdlab.files.atomic import build_once
 
-SPECS: dict[str, type[FeatureSpec]] = {s.__name__: s for s in (WordSpec, PieceSpec, ArticleSpec, TopicSpec)}
+SPECS: dict[str, type[FeatureSpec]] = {s.__name__: s for s in (WordSpec, PieceSpec, ArticleSpec, TopicSpec, FileSpec)}
 
 
 def describe_spec(spec: FeatureSpec) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from icdlab.features.words import common_terms
 from icdlab.files.atomic import read_json, write_json
 from icdlab.files.hashing import hash_folder
 
-SCRATCH = "scratch"
+SCRATCH, PRETRAINED = "scratch", "pretrained"
 MARKERS = ("pad", "cls", "sep", "mask", "unk")
 
 
@@ -61,24 +61,39 @@ class PieceSpec(FeatureSpec):
     revision: str | None = None
 
     def outside_inputs(self, material: Material) -> str:
-        return hash_folder(Path(self.name)) if Path(self.name).is_dir() else ""
+        folder = self._folder(material)
+        return hash_folder(folder) if folder else ""
 
     def build(self, material: Material, needed: Mapping[str, Path], out: Path) -> None:
-        reader = _from_notes(material) if self.name == SCRATCH else self.published()
+        if self.name == SCRATCH:
+            reader = _from_notes(material)
+        else:
+            reader = self._published(self._folder(material) or self.name, out / PRETRAINED)
         reader.save(out)
         texts = material.corpus.texts()
         batches = iter(lambda: list(islice(texts, 256)), [])
         Tokens.write(chain.from_iterable(map(reader.ids, batches)), out)
 
-    def published(self) -> PieceReader:
-        from transformers import AutoConfig, AutoTokenizer
+    def _folder(self, material: Material) -> Path | None:
+        return material.locate(self.name) if self.name != SCRATCH and material.locate(self.name).is_dir() else None
 
+    def _published(self, source: Path | str, weights: Path) -> PieceReader:
+        """The weights are kept too, so that no trial needs the network or the user's folder."""
+        from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+        quieten_transformers()
         try:
-            config = AutoConfig.from_pretrained(self.name, revision=self.revision, trust_remote_code=False)
+            config = AutoConfig.from_pretrained(source, revision=self.revision, trust_remote_code=False)
             revision = getattr(config, "_commit_hash", None) or self.revision
-            tokenizer = AutoTokenizer.from_pretrained(self.name, revision=revision, trust_remote_code=False)
+            tokenizer = AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
+            encoder = AutoModel.from_pretrained(source, revision=revision, trust_remote_code=False)
         except (OSError, ValueError) as error:
-            raise unavailable(self.name, error) from None
+            raise IcdlabError(
+                f"the encoder {self.name} could not be loaded ({type(error).__name__}). Check the name and the "
+                "network, or download it elsewhere and give its folder as encoder.name"
+            ) from None
+        encoder.pooler = None  # unused, and often random
+        encoder.save_pretrained(weights)
         markers = {name: getattr(tokenizer, f"{name}_token_id") for name in MARKERS}
         facts = {
             "markers": markers,
@@ -88,11 +103,11 @@ class PieceSpec(FeatureSpec):
         return PieceReader(tokenizer.backend_tokenizer, facts)
 
 
-def unavailable(name: str, error: Exception) -> IcdlabError:
-    return IcdlabError(
-        f"the encoder {name} could not be loaded ({type(error).__name__}). Check the name and the network, "
-        "or download it elsewhere and give its folder as encoder.name"
-    )
+def quieten_transformers() -> None:
+    from transformers import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
 
 
 def _from_notes(material: Material) -> PieceReader:

@@ -14,6 +14,11 @@ from icdlab.settings import Settings
 class Material:
     corpus: Corpus
     articles: Path | None = None
+    home: Path = Path()
+
+    def locate(self, path: Path | str) -> Path:
+        """Relative paths count from the workspace."""
+        return self.home / Path(path).expanduser()
 
 
 class FeatureSpec(Settings):

@@ -17,18 +17,25 @@ OWN_PREFIX = f".partial-{zlib.crc32(socket.gethostname().encode()):x}-"  # a pro
 
 
 @contextmanager
+def scratch_path(beside: Path) -> Iterator[Path]:
+    """A free path that is deleted after the block or, if the process is killed, by the next to use that folder."""
+    beside.parent.mkdir(parents=True, exist_ok=True)
+    remove_abandoned(beside.parent, OWN_PREFIX)
+    scratch = beside.with_name(f"{OWN_PREFIX}{os.getpid()}-{uuid.uuid4().hex[:6]}-{beside.name}")
+    try:
+        yield scratch
+    finally:
+        remove(scratch)
+
+
+@contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a scratch path, for a file or a folder, that becomes `target` if the block succeeds."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    remove_abandoned(target.parent, OWN_PREFIX)
-    scratch = target.with_name(f"{OWN_PREFIX}{os.getpid()}-{uuid.uuid4().hex[:6]}-{target.name}")
-    try:
+    with scratch_path(target) as scratch:
         yield scratch
         if scratch.is_dir():
             remove(target)
         scratch.replace(target)
-    finally:
-        remove(scratch)
 
 
 @contextmanager

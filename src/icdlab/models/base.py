@@ -111,13 +111,14 @@ class Model(ABC):
 class Recipe(Settings):
     seeded: ClassVar[bool] = True  # False if every seed gives the same model, which then trains once
     uses_concepts: ClassVar[bool] = False
+    gpu_share: ClassVar[float] = 0.0  # of a card, that a trial takes unless told otherwise
 
     def features(self) -> dict[str, FeatureSpec]:
         return {}
 
-    def files(self) -> list[Path]:
-        """Files that the settings name, and whose content therefore shapes the model."""
-        return []
+    def effort(self) -> float:
+        """Roughly, in epochs of a small word model. The longest trials start first."""
+        return 10
 
     @abstractmethod
     def fit(self, data: TrainingData, session: Session) -> Model: ...

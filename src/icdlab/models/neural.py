@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -43,6 +43,8 @@ class Blueprint:
 
 
 class NeuralRecipe(Recipe):
+    gpu_share: ClassVar[float] = 0.25
+
     max_tokens: int = Field(4000, ge=8)
     training: TrainingSettings = TrainingSettings()
 
@@ -51,6 +53,9 @@ class NeuralRecipe(Recipe):
 
     @abstractmethod
     def reader(self, folder: Path) -> Reader: ...
+
+    def effort(self) -> float:
+        return self.training.epochs
 
     def facts(self, data: TrainingData) -> dict[str, Any]:
         facts = {name: data.corpus.facts[name] for name in ("labels", "titles")}

@@ -12,7 +12,9 @@ from icdlab.workspace.layout import KnowledgeSettings, Workspace
 
 
 def run(workspace: Workspace) -> None:
-    material = Material(Corpus(workspace / at.COHORT), workspace.section("knowledge", KnowledgeSettings).articles)
+    material = Material(
+        Corpus(workspace / at.COHORT), workspace.section("knowledge", KnowledgeSettings).articles, workspace.home
+    )
     store, index = Store(workspace.section("resources", ResourceSettings).store), {}
     with atomic_folder(workspace / at.FEATURES) as out:
         for name, description in read_json(workspace / at.FEATURE_PLAN).items():
@@ -20,6 +22,7 @@ def run(workspace: Workspace) -> None:
             link_tree(folder, out / folder.name)
             index[name] = folder.name
         write_json(out / "index.json", index)
+        store.note_origins(out, {out / name: store.features / name for name in index.values()})
         for coverage in map(read_json, out.glob("*/coverage.json")):
             missing = len(coverage["without_article"])
             say(f"{coverage['codes'] - missing} of {coverage['codes']} codes have an article.")

@@ -4,11 +4,12 @@ from icdlab.data.corpus import Corpus
 from icdlab.evaluation.trials import read_trials
 from icdlab.experiments.publishing import publish
 from icdlab.experiments.runs import SweepRecord
-from icdlab.experiments.tracking import Tracker, TrackingSettings
 from icdlab.files.atomic import read_json, write_json
 from icdlab.report.summary import show_summary
 from icdlab.workspace import layout as at
 from icdlab.workspace.layout import Workspace
+from icdlab.workspace.references import tracker_of
+from icdlab.workspace.sharing import SharingSettings, set_push
 
 
 def run(workspace: Workspace) -> None:
@@ -20,7 +21,11 @@ def run(workspace: Workspace) -> None:
         params=workspace.params,
         report=workspace / at.REPORT,
     )
-    tracker = Tracker(workspace.home, workspace.section("tracking", TrackingSettings).name)
+    tracker, sharing = tracker_of(workspace), workspace.section("sharing", SharingSettings)
+    if tracker.server:
+        sharing.require("tracker", sweep.facts["sensitivity"])
     registered = publish(sweep, tracker, workspace.home / at.DECISIONS)
     write_json(workspace / at.REGISTERED, registered)
+    # Only now that every output is of this data may a change to open data allow pushing.
+    set_push(workspace / "dvc.yaml", sharing.allows("dvc_remote", sweep.facts["sensitivity"]))
     show_summary(sweep.facts, sweep.evaluation, registered, f"{at.REPORT}/index.html")

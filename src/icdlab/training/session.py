@@ -11,3 +11,4 @@ class Session:
     checkpoint: Path | None = None  # training resumes from this file, and keeps it current
     checkpoint_seconds: float = 30.0
     on_epoch: Callable[[dict[str, float]], None] = lambda point: None
+    on_checkpoint: Callable[[], None] = lambda: None

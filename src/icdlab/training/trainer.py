@@ -173,6 +173,7 @@ class Trainer:
         state = {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict()}
         with atomic(self.session.checkpoint) as scratch, scratch.open("wb") as file:
             torch.save(state | {"progress": asdict(self.progress), "best": self.best_weights}, file)
+        self.session.on_checkpoint()
         # Large models save less often, so that saving stays under 2% of the time.
         pause = self.session.checkpoint_seconds
         self.checkpoint_due = time.monotonic() + (pause and max(pause, 50 * (time.monotonic() - started)))

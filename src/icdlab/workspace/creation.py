@@ -50,7 +50,8 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
 
 def workspace_files(params: Params) -> dict[str, str]:
     files = {place: (SKELETON / name).read_text(encoding="utf-8") for name, place in PLACES.items()}
-    return files | {PARAMS: params_yaml(params), "dvc.yaml": yaml.safe_dump(dvc_yaml(), sort_keys=False)}
+    pipeline = dvc_yaml(params.sharing.allows("dvc_remote", params.source.sensitivity))
+    return files | {PARAMS: params_yaml(params), "dvc.yaml": yaml.safe_dump(pipeline, sort_keys=False)}
 
 
 def create_workspace(folder: Path, params: Params) -> None:

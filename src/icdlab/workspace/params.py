@@ -18,8 +18,10 @@ from icdlab.experiments.resources import ResourceSettings
 from icdlab.experiments.space import SearchSettings
 from icdlab.experiments.tracking import TrackingSettings
 from icdlab.explain.settings import ExplainSettings
+from icdlab.models.table import MODELS
 from icdlab.settings import Settings, merge, parse
 from icdlab.workspace.layout import FORMAT, PARAMS, KnowledgeSettings
+from icdlab.workspace.sharing import SharingSettings
 
 PRESET_FOLDER = Path(__file__).parent / "presets"
 PRESETS = sorted(path.stem for path in PRESET_FOLDER.glob("[!_]*.yaml"))
@@ -39,6 +41,7 @@ class Params(Settings):
     evaluation: EvaluationSettings = EvaluationSettings()
     explain: ExplainSettings = ExplainSettings()
     tracking: TrackingSettings = TrackingSettings()
+    sharing: SharingSettings = SharingSettings()
     search: dict[str, SearchSettings] = {}
     models: dict[str, dict[str, Any] | None] = {}
 
@@ -47,7 +50,15 @@ class Params(Settings):
 
 
 def parse_params(values: Mapping[str, Any]) -> Params:
-    return parse(Params, values, PARAMS)
+    params = parse(Params, values, PARAMS)
+    if params.resources.address:
+        params.sharing.require("cluster", params.source.sensitivity)
+    if params.tracking.uri:
+        params.sharing.require("tracker", params.source.sensitivity)
+    by_variant = params.resources.gpus if isinstance(params.resources.gpus, dict) else {}
+    if unknown := [name for name in by_variant if name not in (*MODELS, *params.models)]:
+        raise IcdlabError(f"{PARAMS}: resources.gpus: there is no model '{unknown[0]}'")
+    return params
 
 
 def preset_params(name: str, changes: Mapping[str, Any]) -> Params:

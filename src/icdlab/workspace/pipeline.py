@@ -15,7 +15,7 @@ class Stage:
 
 SECTIONS = (
     *("source", "knowledge", "cohort", "concepts", "validation"),
-    *("sweep", "models", "search", "resources", "evaluation", "explain", "tracking"),
+    *("sweep", "models", "search", "resources", "evaluation", "explain", "tracking", "sharing"),
 )
 FOR_REPORT = (at.COHORT, at.TRIALS, at.EVALUATION, at.EXPLANATION)
 STAGES = {
@@ -37,19 +37,19 @@ STAGES = {
 }
 
 
-def dvc_yaml() -> dict[str, Any]:
+def dvc_yaml(push: bool) -> dict[str, Any]:
     """DVC cannot watch an installed package, so a first, quick stage hashes the code and files of the others."""
     stages: dict[str, dict[str, Any]] = {
         "fingerprint": {
             "cmd": "icdlab stage fingerprint",
             "always_changed": True,
-            "outs": [f"{at.FINGERPRINTS}/{name}" for name in STAGES],
+            "outs": [*(f"{at.FINGERPRINTS}/{name}" for name in STAGES), {at.FILE_HASHES: {"persist": True}}],
         }
     }
     for name, stage in STAGES.items():
         stages[name] = {"cmd": f"icdlab stage {name}", "deps": [f"{at.FINGERPRINTS}/{name}", *stage.deps]}
         stages[name] |= {"params": list(stage.params)} if stage.params else {}
-        stages[name]["outs"] = list(stage.outs)
+        stages[name]["outs"] = [{out: {"push": push}} for out in stage.outs]
     stages["evaluate"]["metrics"] = [{at.METRICS: {"cache": False}}]
     plots = [
         {title: {"x": "epoch", "y": {at.CURVES: column}, "template": at.CURVE_TEMPLATE}}

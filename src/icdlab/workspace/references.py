@@ -6,11 +6,12 @@ from pathlib import Path
 from icdlab.errors import IcdlabError
 from icdlab.experiments.registry import CHAMPION, MODEL_FOLDER, Registry
 from icdlab.experiments.tracking import Tracker, TrackingSettings
-from icdlab.workspace.layout import Workspace
+from icdlab.workspace.layout import DOWNLOADS, Workspace
 
 
 def tracker_of(workspace: Workspace) -> Tracker:
-    return Tracker(workspace.home, workspace.section("tracking", TrackingSettings).name)
+    settings = workspace.section("tracking", TrackingSettings)
+    return Tracker(workspace.home, settings.name, settings.uri)
 
 
 def model_folder(ref: str | os.PathLike[str] | None, near: Path) -> Path:
@@ -24,4 +25,5 @@ def model_folder(ref: str | os.PathLike[str] | None, near: Path) -> Path:
     tracker = tracker_of(Workspace.around(near))
     with tracker.open() as client:
         registry = Registry(client, tracker.name)
-        return registry.folder(registry.resolve(str(ref or CHAMPION)))
+        version = registry.resolve(str(ref or CHAMPION))
+        return registry.download(version, tracker.home / DOWNLOADS) if tracker.server else registry.folder(version)

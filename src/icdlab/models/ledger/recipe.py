@@ -18,6 +18,8 @@ from pydantic import Field
 
 from icdlab.data.corpus import Corpus, indicator
 from icdlab.evaluation.scores import Scores
+from icdlab.features.given import FileSpec
+from icdlab.features.spec import FeatureSpec
 from icdlab.models.base import Recipe, TrainingData
 from icdlab.models.ledger.learning import Cases, Learned, learn
 from icdlab.models.ledger.model import LedgerModel
@@ -43,13 +45,13 @@ class Ledger(Recipe):
     penalty: float = Field(2.0, gt=0)  # of the regression on mined phrases
     min_patients: int = Field(3, ge=2)
 
-    def files(self) -> list[Path]:
-        return [self.vocabulary] if self.vocabulary else []
+    def features(self) -> dict[str, FeatureSpec]:
+        return {"vocabulary": FileSpec(path=self.vocabulary)} if self.vocabulary else {}
 
     def fit(self, data: TrainingData, session: Session) -> LedgerModel:
         corpus, language = data.corpus, data.corpus.facts["language"]
         rows = np.flatnonzero(np.isin(corpus.splits, ["train", "val"] if self.fit_on_validation else ["train"]))
-        cases = self._cases(corpus, rows)
+        cases = self._cases(corpus, rows, self.vocabulary and data.features["vocabulary"] / self.vocabulary.name)
         is_val, everyone = corpus.splits[rows] == "val", np.arange(len(rows))
         patient = np.unique(cases.patients, return_inverse=True)[1]
         count = self.folds if is_val.any() else max(self.folds, len(rows) // ENOUGH_HELD_OUT)
@@ -84,10 +86,10 @@ class Ledger(Recipe):
     def load(self, folder: Path) -> LedgerModel:
         return LedgerModel.load(folder)
 
-    def _cases(self, corpus: Corpus, rows: np.ndarray) -> Cases:
+    def _cases(self, corpus: Corpus, rows: np.ndarray, edits: Path | None) -> Cases:
         gold, beyond_labels = [corpus.codes[row] for row in rows], corpus.facts["score_all_codes"]
         seen = corpus.labels + (sorted(set().union(*gold).difference(corpus.labels)) if beyond_labels else [])
-        names = Names.collect(corpus, rows, seen, beyond_labels and self.near_matches, self.vocabulary)
+        names = Names.collect(corpus, rows, seen, beyond_labels and self.near_matches, edits)
         notes = Notes.read(corpus.texts(rows), corpus.facts["language"])
         least = corpus.min_patients(self.min_patients)
         restricted = corpus.facts["sensitivity"] == "restricted"

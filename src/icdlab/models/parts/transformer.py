@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from icdlab.errors import IcdlabError
-from icdlab.features.pieces import SCRATCH, PieceReader, PieceSpec, unavailable
+from icdlab.features.pieces import PRETRAINED, SCRATCH, PieceReader, PieceSpec, quieten_transformers
 from icdlab.features.spec import FeatureSpec
 from icdlab.models.base import TrainingData
 from icdlab.models.neural import Blueprint, NeuralRecipe
@@ -60,7 +60,12 @@ CHUNKED_ROBERTA = EncoderSettings(name="allenai/biomed_roberta_base", chunk=128,
 
 
 class TransformerRecipe(NeuralRecipe):
+    gpu_share: ClassVar[float] = 1.0
+
     encoder: EncoderSettings
+
+    def effort(self) -> float:
+        return super().effort() * (2 if self.encoder.scratch else 100)
 
     def features(self) -> dict[str, FeatureSpec]:
         name = SCRATCH if self.encoder.scratch else self.encoder.name
@@ -91,7 +96,7 @@ class TransformerEncoder(Encoder):
 
     def initialise(self, data: TrainingData) -> None:
         if not self.settings.scratch:
-            self.backbone = _backbone(self.settings, self.reader, pretrained=True)
+            self.backbone = _backbone(self.settings, self.reader, data.features["tokens"] / PRETRAINED)
         if self.settings.checkpointing:
             self.backbone.gradient_checkpointing_enable({"use_reentrant": False})
 
@@ -173,12 +178,11 @@ def _split(ids: Tensor, lengths: Tensor, size: int) -> tuple[Tensor, Tensor, Ten
     return chunks[used], filled[used], used
 
 
-def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: bool = False) -> Any:
-    from transformers import AutoConfig, AutoModel, logging
+def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: Path | None = None) -> Any:
+    from transformers import AutoConfig, AutoModel
     from transformers.initialization import no_init_weights
 
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    quieten_transformers()
     kernels.register()
     if settings.scratch:
         ends = {"pad": "pad", "cls": "cls", "sep": "sep", "bos": "cls", "eos": "sep"}
@@ -197,12 +201,7 @@ def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: bool =
     if config.model_type in kernels.ARCHITECTURES:
         options["attn_implementation"] = kernels.NAME
     if pretrained:
-        try:
-            backbone = AutoModel.from_pretrained(
-                settings.name, revision=reader.facts["revision"], config=config, **options
-            )
-        except OSError as error:
-            raise unavailable(settings.name, error) from None
+        backbone = AutoModel.from_pretrained(pretrained, config=config, **options)
     else:
         with nullcontext() if settings.scratch else no_init_weights():
             backbone = AutoModel.from_config(config, **options)
