@@ -20,20 +20,7 @@ stages:
     cmd: icdlab stage plan
     deps:
     - .icdlab/fingerprints/plan
-    params:
-    - source
-    - knowledge
-    - cohort
-    - concepts
-    - validation
-    - sweep
-    - models
-    - search
-    - resources
-    - evaluation
-    - explain
-    - tracking
-    - sharing
+    - params.yaml
     outs:
     - results/plan/variants.json:
         push: true

@@ -10,6 +10,7 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import pytest
 from processes import free_port, run, serving, started, wait_for
 
@@ -62,14 +63,12 @@ def s3(*buckets):
         f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
     }
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
-    identity = {"name": "test", "credentials": [{"accessKey": key, "secretKey": secret}], "actions": ["Admin"]}
+    variables = {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret}
     with short_folder() as folder:
-        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         options = [
             "-ip=127.0.0.1",
             "-dir=.",
             "-s3",
-            "-s3.config=s3.json",
             "-s3.port.iceberg=0",
             "-master.telemetry=false",
         ]
@@ -80,8 +79,9 @@ def s3(*buckets):
             "-master.raftHashicorp",
         ]
         options += [f"-{part}.localSocket={folder / part}.sock" for part in ("filer", "s3")]
-        with started(folder, "weed", "server", *options, *(f"-{name}={port}" for name, port in ports.items())):
-            credentials = {"aws_access_key_id": key, "aws_secret_access_key": secret}
+        options += [f"-{name}={port}" for name, port in ports.items()]
+        with started(folder, "weed", "server", *options, **variables):
+            credentials = {name.lower(): value for name, value in variables.items()}
             client = boto3.client(
                 "s3", "us-east-1", endpoint_url=endpoint, config=Config(retries={"max_attempts": 0}), **credentials
             )
@@ -92,7 +92,7 @@ def s3(*buckets):
                         return client.create_bucket(Bucket=bucket)
 
                 wait_for(made)
-            variables = {name.upper(): value for name, value in credentials.items()}
+            assert httpx.get(f"{endpoint}/{buckets[0]}").status_code == 403
             yield client, variables | {"AWS_ENDPOINT_URL": endpoint, "AWS_DEFAULT_REGION": "us-east-1"}
 
 

@@ -171,13 +171,13 @@ def fetch_articles(
 @app.command(hidden=True)
 def stage(name: str) -> None:
     """Run one stage of the pipeline. DVC calls this."""
-    from icdlab.stages.orphan import end_with_dvc
     from icdlab.workspace.layout import Workspace
     from icdlab.workspace.pipeline import STAGES
+    from icdlab.workspace.watching import watch_dvc
 
     if name not in ("fingerprint", *STAGES):
         raise IcdlabError(f"there is no stage '{name}'")
-    end_with_dvc()
+    watch_dvc()
     import_module(f"icdlab.stages.{name}").run(Workspace.around(Path()))
 
 

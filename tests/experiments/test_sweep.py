@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 
 import numpy as np
 import pytest
 from building import TOYS
 from pipelines import MARKER, InProcess, change, run_stages, write_table, write_workspace
+from processes import run, started
 from typer.testing import CliRunner
 
 from icdlab import Coder, IcdlabError
@@ -15,7 +17,10 @@ from icdlab.cli import app
 from icdlab.data.corpus import Corpus
 from icdlab.errors import DISK_FULL
 from icdlab.evaluation.scores import Scores
+from icdlab.evaluation.trials import read_trials
 from icdlab.experiments.store import Store
+from icdlab.report.card import model_card
+from icdlab.stages import fingerprint
 from icdlab.workspace.layout import Workspace
 from icdlab.workspace.references import tracker_of
 
@@ -78,8 +83,8 @@ def test_a_failed_trial_is_shown_and_counts_nowhere(workspace):
     assert "diverging seed 0 failed" in (workspace / "results/report/index.html").read_text()
     with tracker_of(workspace).open() as client:
         runs = {
-            run.info.run_name: run
-            for run in client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])
+            entry.info.run_name: entry
+            for entry in client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])
         }
         assert {v.tags["variant"] for v in client.search_model_versions()} == {"tfidf", "caml", "untrained"}
         assert len(client.get_metric_history(runs["caml seed 1"].info.run_id, "curve/val_map")) == 6
@@ -159,7 +164,7 @@ def test_a_killed_registration_leaves_no_run_running(workspace, monkeypatch):
     run_stages(workspace, first="register")
     with tracker_of(workspace).open() as client:
         statuses = [
-            run.info.status for run in client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])
+            entry.info.status for entry in client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])
         ]
     assert sorted(statuses) == ["FAILED"] * 2 + ["FINISHED"] * 6
 
@@ -196,3 +201,77 @@ def test_old_checkpoints_are_cleaned_up(tmp_path):
         os.utime(store.running(key), None if key == "recent" else (0, 0))
     store.forget_checkpoints({"planned"})
     assert {path.name for path in (tmp_path / "running").iterdir()} == {"planned", "recent"}
+
+
+def test_the_longest_trials_start_first(workspace, monkeypatch):
+    runner, brief = InProcess(monkeypatch), {"extends": "untrained", "training": {"epochs": 2}}
+    change(
+        workspace,
+        {"models.brief": brief, "models.caml.training.epochs": 3, "sweep": {"run": ["brief", "caml"], "seeds": 1}},
+    )
+    run_stages(workspace, last="train")
+    assert runner.trained == ["caml seed 0", "brief seed 0"]
+
+
+def test_pulled_trials_go_back_into_the_store_unless_damaged_or_wanted_with_weights(workspace, monkeypatch):
+    runner = InProcess(monkeypatch)
+    shutil.rmtree(workspace / ".icdlab/store")
+    (workspace / "results/trials/tfidf/seed-0/model/terms.json").unlink()
+    [spare] = (seed.name[-1] for seed in (workspace / "results/trials/caml").iterdir() if not (seed / "model").exists())
+    change(workspace, {"sweep.run": ["tfidf", "caml"]})
+    fingerprint.run(workspace)
+    run_stages(workspace, last="train")
+    assert runner.trained == ["tfidf"]
+    change(workspace, {"sweep.keep_weights": "all"})
+    run_stages(workspace, "train", "train")
+    assert runner.trained == ["tfidf", f"caml seed {spare}"]
+    assert len(list(workspace.root.glob("results/trials/*/*/model"))) == 3
+
+
+def test_pushing_closes_before_restricted_data_is_read_and_opens_after_it_is_gone(workspace, monkeypatch):
+    def pushed():
+        return set(re.findall(r"push: (\w+)", (workspace / "dvc.yaml").read_text()))
+
+    InProcess(monkeypatch)
+    change(workspace, {"source.sensitivity": "open", "sweep.run": ["tfidf"]})
+    fingerprint.run(Workspace(workspace.root))
+    assert pushed() == {"false"}
+    run_stages(workspace)
+    assert pushed() == {"true"}
+    change(workspace, {"source.sensitivity": "restricted"})
+    fingerprint.run(Workspace(workspace.root))
+    assert pushed() == {"false"}
+
+
+def test_two_registrations_at_once_on_an_empty_store_log_the_sweep_once(workspace):
+    (workspace / "mlflow.db").unlink()
+    with started(workspace.root, "icdlab", "stage", "register") as other:
+        run(workspace.root, "icdlab", "stage", "register")
+        assert other.wait(300) == 0
+    with tracker_of(workspace).open() as client:
+        assert len(client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])) == 8
+        assert len(client.search_model_versions()) == 3
+
+
+def test_two_versions_load_in_one_process_and_refuse_bad_input_without_quoting_it(workspace):
+    import mlflow
+
+    with tracker_of(workspace).open() as client:
+        models = {v.tags["variant"]: mlflow.pyfunc.load_model(v.source) for v in client.search_model_versions()}
+    for variant, model in models.items():
+        [codes] = model.predict({"text": ["Known hypertension."]}, {"top": 1})["codes"]
+        assert codes[0]["probability"] == Coder.load(variant).predict("Known hypertension.", 1)[0].codes[0].probability
+    for bad in ({"text": [MARKER, 7]}, {"note": [MARKER]}, [MARKER, 7], {"text": [{"a": MARKER}]}):
+        with pytest.raises(IcdlabError) as raised:
+            models["tfidf"].predict(bad)
+        assert MARKER not in str(raised.value)
+
+
+def test_the_card_names_codes_without_evidence_and_an_encoder_that_saw_mimic(workspace, tmp_path):
+    [trial] = (trial for trial in read_trials(workspace / "results/trials") if trial.variant == "tfidf")
+    trial.record["settings"]["encoder"] = {"name": "thomas-sounack/BioClinical-ModernBERT-base"}
+    (trial.folder / "model/encoder.json").write_text('{"revision": "abc123"}')
+    evaluation = json.loads((workspace / "results/evaluation.json").read_text())
+    rates = {"tfidf": {"evidence_rate": {"I10": 0.9, "Z87.891": 0.1}}}
+    card = model_card(trial, Corpus(workspace / "data/cohort").facts, evaluation, rates)
+    assert "seldom finds supporting text: Z87.891." in card and "abc123. Its pretraining included MIMIC" in card

@@ -14,6 +14,7 @@ from icdlab.files.atomic import atomic_folder
 from icdlab.files.notes import MAX_CHARACTERS, read_notes
 from icdlab.files.spreadsheets import write_csv
 from icdlab.files.tables import parse_table
+from icdlab.files.text import decode
 
 ROWS = [("007", 'Fièvre; "no" cough,\r\nseñor – 38°'), ("7", "a\tb \\ c")]
 
@@ -47,6 +48,18 @@ def test_files_as_people_save_them(encoding, delimiter, top):
 def test_any_text_survives(texts, encoding, delimiter, quoting):
     rows = [(str(number), text) for number, text in enumerate(texts)]
     assert read(delimited(rows, delimiter=delimiter, quoting=quoting).encode(encoding)) == rows
+
+
+@given(st.text("ab ,\n±µ°½é’…€🙂≥中", max_size=12), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_a_short_note_of_symbols_is_not_taken_for_another_encoding(text, encoding):
+    assert decode(io.BytesIO(text.encode(encoding)), "note") == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_file_longer_than_the_sample_that_tells_its_encoding(encoding, monkeypatch):
+    for size in range(60, 66):
+        monkeypatch.setattr("icdlab.files.text.SAMPLE_BYTES", size)
+        assert read(delimited(ROWS * 5).encode(encoding)) == ROWS * 5
 
 
 def test_every_format_gives_the_same_notes(tmp_path):
@@ -93,6 +106,10 @@ def test_a_numeric_id_in_a_workbook_gains_no_decimals():
         ("t.parquet", b"SECRET", "cut off"),
         ("t.xlsx", b"SECRET", "not a readable xlsx"),
         ("t.xlsx", workbook([["id", "text"]], [["id", "text"]]), "2 sheets have these columns"),
+        ("t.xlsx", workbook([["id", "text"], *[[]] * 4000, {16_000: "SECRET"}]), "50,000,000 cells"),
+        ("t.txt.gz", gzip.compress(b"SECRET" * MAX_CHARACTERS, 1), "over the limit"),
+        ("t.csv.gz", gzip.compress(b"id,text\n1," + b"SECRET" * 9_000_000, 1), "a line over the limit"),
+        ("t.jsonl", b"[" * 100_000, "not a JSON object"),
         ("t.txt", b"SECRET" * MAX_CHARACTERS, "over the limit"),
         ("t.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rSECRET", "not a text file"),
     ],

@@ -67,6 +67,19 @@ def test_evidence_quotes_the_note_and_never_a_mask(name, bench, fitted):
 
 
 @each(MODELS)
+def test_evidence_changes_no_score_and_does_not_depend_on_the_batch(name, bench, fitted):
+    coder, texts = bench.coder(name, fitted(name)), [bench.texts[0][:200], *bench.texts[1:4]]
+    for text, plain, explained in zip(texts, coder.predict(texts, 2, False), coder.predict(texts, 2), strict=True):
+        assert {c.code: c.probability for c in explained.codes} == pytest.approx(
+            {c.code: c.probability for c in plain.codes}, abs=2e-5
+        )
+        alone = coder.predict(text, 2)[0].codes[0].evidence
+        assert {s.start: s.weight for s in explained.codes[0].evidence} == pytest.approx(
+            {s.start: s.weight for s in alone}, abs=1e-4
+        )
+
+
+@each(MODELS)
 def test_masking_nothing_changes_nothing(name, bench, fitted):
     model, text = fitted(name), bench.texts[0]
     same, blank = model.predict_masked(text, [np.empty((0, 2), int), np.array([[0, len(text)]])]).matrix

@@ -47,6 +47,37 @@ def test_the_bf16_training_kernel_has_the_gradients_of_the_fused_one(name, bench
     assert torch.cosine_similarity(*gradients, dim=0) > 0.995
 
 
+def test_long_notes_have_stock_modernberts_gradients_in_both_precisions(bench, monkeypatch):
+    monkeypatch.setattr("icdlab.models.parts.kernels.TILE", 100_000)
+    sizes = {"initializer_range": 0.1, "attention_bias": True}
+    encoder = bench.untrained("shifamind", {"encoder": {"config": sizes, "checkpointing": True}})[0].encoder.train()
+    texts, reference = notes(700, 640), copy.deepcopy(encoder.backbone)
+    marked = [[encoder.reader.marker("cls"), *ids, encoder.reader.marker("sep")] for ids in texts]
+
+    def gradients(backbone, states):
+        loss = (states.float() * torch.linspace(-1, 1, states.numel()).mul(999).sin().view(states.shape)).sum()
+        return torch.cat([part.flatten() for part in torch.autograd.grad(loss, list(backbone.parameters()))])
+
+    expected = gradients(reference, torch.cat([reference(torch.tensor([ids]))[0][0] for ids in marked]))
+    for bf16, error in ((False, 1e-4), (True, 0.03)):
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            encoded = encoder(Batch.of(texts, "cpu"))
+        assert (gradients(encoder.backbone, encoded.states[encoded.mask]) - expected).norm() < error * expected.norm()
+
+
+def test_a_large_encoder_predicts_in_bf16_and_still_apart_from_its_batch(bench, fitted, tmp_path, monkeypatch):
+    monkeypatch.setattr("icdlab.models.parts.transformer.LARGE_WIDTH", 1)
+    coder = Coder.load(
+        bench.save("shifamind", fitted("shifamind"), tmp_path / "m", {"training": {"precision": "bf16"}})
+    )
+    texts = bench.texts[:6]
+    together, exact = (model.predict(texts).matrix for model in (coder.model, fitted("shifamind")))
+    assert 0 < np.abs(together - exact).max() < 0.03
+    assert np.array_equal(together, np.vstack([coder.model.predict([text]).matrix for text in texts]))
+    assert [result.codes[0].probability for result in coder.predict(texts, top=1)] == together.max(axis=1).tolist()
+    assert coder.model.computation == "trained in bf16, predicts in bf16, with icdlab attention"
+
+
 @pytest.mark.parametrize("markers", [False, True])
 def test_chunks_are_encoded_apart(markers, bench):
     encoder = bench.untrained("plm-icd", {"encoder": {"chunk_markers": markers}})[0].encoder

@@ -13,10 +13,13 @@ import zipfile
 import httpx
 import psutil
 import pytest
+import yaml
 from building import REPOSITORY, TOYS
 from pipelines import CHEAP, IDENTITY, MARKER, init, stages_run, write_table
 from playwright.sync_api import expect
 from processes import marked_processes, run, serving, started, wait_for
+
+from icdlab.workspace.watching import mend
 
 pytestmark = pytest.mark.system
 SETTINGS = CHEAP | {
@@ -68,7 +71,8 @@ def test_it_ends_with_a_leaderboard_and_what_to_try(first_run):
             "FAILED, and in no figure: diverging",
         )
     )
-    assert "Traceback" not in output and not marked_processes("ICDLAB_TEST", str(top))
+    assert "Traceback" not in output
+    wait_for(lambda: not marked_processes("ICDLAB_TEST", str(top)), 5)
     search = json.loads((workspace / "results/trials/caml/search/search.json").read_text())
     trained = json.loads((workspace / "results/trials/caml/seed-0/trial.json").read_text())
     assert len(search["trials"]) == 4 and trained["settings"]["training"]["lr"] == search["winner"]["training.lr"]
@@ -135,9 +139,21 @@ def test_the_champion_through_the_command_line_and_through_mlflow(workspace):
         ),
     ):
         answer = httpx.post(f"{address}/invocations", json={"dataframe_records": [{"text": text}]}, timeout=60)
-        refusal = httpx.post(f"{address}/invocations", json={"dataframe_records": [{"note": text}]})
+        bodies = [
+            {"dataframe_records": rows}
+            for rows in ([{"note": text}], [{"text": text}, {"text": 7}], [{"text": {"a": text}}])
+        ]
+        bodies += [
+            {"inputs": [text, 7]},
+            {"inputs": {"text": [text], "other": [1, 2]}},
+            {"dataframe_split": {"data": [[text]]}},
+        ]
+        refusals = [httpx.post(f"{address}/invocations", json=body) for body in bodies]
     assert answer.json()["predictions"][0]["codes"] == codes
-    assert refusal.status_code == 400 and MARKER not in refusal.text
+    assert [(refusal.is_success, MARKER in refusal.text) for refusal in refusals[:4]] == [(False, False)] * 4
+    assert not [
+        body for body, answer in zip(bodies, refusals, strict=True) if answer.is_error and MARKER in answer.text
+    ]
 
 
 def test_mlflows_ui_lists_the_runs(workspace, browser):
@@ -215,6 +231,34 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_result(tmp_path)
         not json.loads((trial / "trial.json").read_text())["resumed"]
         and (trial / "test.safetensors").read_bytes() == resumed
     )
+
+
+def test_a_lock_that_a_kill_cuts_off_anywhere_is_mended(workspace, tmp_path):
+    from dvc.schema import COMPILED_LOCKFILE_SCHEMA
+
+    whole, lock = (workspace / "dvc.lock").read_text(), tmp_path / "dvc.lock"
+    for end in [*range(0, len(whole), 17), *(match.end() for match in re.finditer("\n", whole))]:
+        lock.write_text(whole[:end])
+        mend(lock)
+        COMPILED_LOCKFILE_SCHEMA(yaml.load(lock.read_text(), yaml.CSafeLoader))
+    assert lock.read_text() == whole
+    folder = init(tmp_path / "w", write_table(tmp_path / "notes.csv"), "tfidf", {})
+    with started(folder, "dvc", "repro", "features", ICDLAB_TEST=str(tmp_path)) as process:
+        wait_for((folder / "data/extract").exists)
+        os.killpg(process.pid, signal.SIGSTOP)
+        (folder / "dvc.lock").write_text(whole[: whole.index("md5") + 2])
+    wait_for(lambda: not marked_processes("ICDLAB_TEST", str(tmp_path)), 30)
+    assert "cohort" in stages_run(run(folder, "dvc", "repro", "cohort"))
+
+
+def test_a_second_run_at_once_is_refused_and_costs_the_first_nothing(tmp_path):
+    slow = CHEAP | {"models.caml": TOYS["caml"], "models.caml.training.epochs": 40}
+    workspace = init(tmp_path / "w", write_table(tmp_path / "notes.csv"), "caml", slow)
+    with started(workspace, "dvc", "repro", "train") as first:
+        wait_for(lambda: any(workspace.glob(".icdlab/store/running/*")))
+        assert "is busy" in run(workspace, "dvc", "repro", "train", status=1)
+        assert first.wait(300) == 0
+    assert stages_run(run(workspace, "dvc", "repro", "train")) == ["fingerprint"]
 
 
 def test_the_wheel_holds_every_file_of_the_package(tmp_path):

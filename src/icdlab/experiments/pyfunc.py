@@ -5,6 +5,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from icdlab.coder import Coder
 from icdlab.errors import IcdlabError
 
@@ -20,7 +22,9 @@ class _Wrapper:
             raise IcdlabError("the input needs a column named text")  # its server adds the notes to an MlflowException
         top = (params or {}).get("top") or None
         # MLflow turns {"text": [a, b]} into one row that holds both.
-        results = self.coder.predict(model_input["text"].explode().tolist(), top=top)
+        cells = pd.Series(model_input["text"], dtype=object)
+        texts = [text for cell in cells for text in (cell if isinstance(cell, list | np.ndarray) else [cell])]
+        results = self.coder.predict(texts, top=top)
         return pd.DataFrame([result.as_json() for result in results], columns=["codes", "truncated"])
 
 
@@ -32,15 +36,15 @@ def save_pyfunc(model: Path, target: Path) -> None:
     import mlflow.pyfunc
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
-    from mlflow.types.schema import Array, Object, Property
+    from mlflow.types.schema import AnyType, Array, Object, Property
 
     text, integer, real, flag = DataType.string, DataType.long, DataType.double, DataType.boolean
     span = {"start": integer, "end": integer, "text": text, "weight": real}
     evidence = Object([*(Property(*item) for item in span.items()), Property("concept", text, required=False)])
     code = {"code": text, "title": text, "probability": real, "assigned": flag, "evidence": Array(evidence)}
     signature = ModelSignature(
-        # Optional, so that the complaint about a missing column is ours: MLflow's would quote the notes.
-        Schema([ColSpec(text, "text", required=False)]),
+        # Optional and of any type, so that every complaint about it is ours: MLflow's would quote the notes.
+        Schema([ColSpec(AnyType(), "text", required=False)]),
         Schema(
             [
                 ColSpec(Array(Object([Property(*item) for item in code.items()])), "codes"),

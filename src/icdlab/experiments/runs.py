@@ -123,7 +123,11 @@ class RunLog:
             *((name, record.get(name), 0) for name in COSTS),
             *_with_bounds("test_", tested),
         ]
-        self._log(run, params | {"device": record["device"]} | dict(_flat(record["settings"])), metrics)
+        self._log(
+            run,
+            params | {name: record[name] for name in ("device", "computation")} | dict(_flat(record["settings"])),
+            metrics,
+        )
         self.client.set_terminated(run)
         return run
 

@@ -112,6 +112,7 @@ def _train(job: Job, session: Session, out: Path) -> None:
         "validation": {name: number(value[0]) for name, value in measure(scorer, scorer.ones, threshold).items()},
         "curve": list(model.curve),
         "truncated_share": float(np.mean([model.characters_read(text) < len(text) for text in sample])),
+        "computation": model.computation,
         "resumed": resumed,  # if so, `seconds` counts the last stretch only
         "device": torch.cuda.get_device_name() if torch.cuda.is_available() else f"{torch.get_num_threads()} CPU",
     }

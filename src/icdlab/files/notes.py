@@ -1,5 +1,6 @@
 """Notes to be coded: a text file, a folder of them, a table or standard input."""
 
+import io
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -28,7 +29,9 @@ class Note:
 
 def read_notes(path: Path) -> Iterator[Note]:
     if str(path) == "-":
-        yield Note("stdin", decode(sys.stdin.buffer.read(4 * MAX_CHARACTERS + 4), "standard input"))
+        yield Note(
+            "stdin", decode(io.BytesIO(sys.stdin.buffer.read(4 * MAX_CHARACTERS + 4)), "standard input", MAX_CHARACTERS)
+        )
     elif path.is_dir():
         files = sorted(f for f in path.iterdir() if table_suffix(f.name) == ".txt" and f.name[0] != ".")
         if not files:
@@ -55,6 +58,4 @@ def notes_in(rows: Iterable[Row]) -> Iterator[Note]:
 
 
 def _read_note(path: Path) -> Note:
-    if path.is_file() and path.stat().st_size > 4 * MAX_CHARACTERS + 4:
-        raise IcdlabError(f"{path} is over the limit of {MAX_CHARACTERS:,} characters for one note")
-    return Note(Path(path.name.removesuffix(".gz")).stem, read_text(path))
+    return Note(Path(path.name.removesuffix(".gz")).stem, read_text(path, MAX_CHARACTERS))

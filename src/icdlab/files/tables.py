@@ -2,6 +2,7 @@
 
 import csv
 import json
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -9,12 +10,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from icdlab.errors import IcdlabError
-from icdlab.files.text import as_text, open_bytes
+from icdlab.files.text import MAX_LINE_CHARACTERS, as_text, lines_of, open_bytes
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet", ".feather", ".jsonl", ".ndjson"}
 TITLE_ROWS = 20  # how far down the header may be
 DELIMITERS = ",;\t|"
-csv.field_size_limit(2**26)
+MAX_WORKBOOK_BYTES, MAX_SHEET_CELLS = 2**31, 50_000_000  # a workbook is read whole
+csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 Cells = Iterator[tuple[int, dict[str, Any]]]
 
@@ -73,6 +75,19 @@ def parse_table(stream: IO[bytes], name: str, columns: Sequence[str]) -> Iterato
             yield row
 
 
+def unpacked_size(workbook: IO[bytes], name: str) -> int:
+    try:
+        return sum(part.file_size for part in zipfile.ZipFile(workbook).infolist())
+    except (OSError, EOFError, zipfile.BadZipFile):
+        raise _unreadable(name) from None
+    finally:
+        workbook.seek(0)
+
+
+def _unreadable(name: str) -> IcdlabError:
+    return IcdlabError(f"{name} is not a readable xlsx workbook; save it again")
+
+
 def _plain(header: Any) -> str:
     return "_".join(str(header)[:200].strip().strip('"').lower().replace("-", " ").replace("_", " ").split())
 
@@ -107,7 +122,8 @@ def _under_header(rows: Iterable[tuple[int, Sequence[Any]]], name: str, wanted: 
 
 def _delimited(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
     with as_text(stream, name) as text:
-        top = list(islice(text, TITLE_ROWS))
+        lines = lines_of(text, name)
+        top = list(islice(lines, TITLE_ROWS))
         for skipped, line in enumerate(top):  # noqa: B007
             try:
                 delimiter = csv.Sniffer().sniff(line[:2000].strip("\r\n"), DELIMITERS).delimiter
@@ -117,7 +133,7 @@ def _delimited(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
                 break
         else:
             raise _no_header(name, wanted)
-        reader = csv.reader(chain(top[skipped:], text), delimiter=delimiter, strict=True)
+        reader = csv.reader(chain(top[skipped:], lines), delimiter=delimiter, strict=True)
         try:
             yield from _under_header(enumerate(reader, skipped + 1), name, wanted)
         except csv.Error:
@@ -130,11 +146,17 @@ def _delimited(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
 def _sheet(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    too_large = IcdlabError(f"{name} is over the limit of 2 GB unpacked or {MAX_SHEET_CELLS:,} cells; save it as CSV")
+    if unpacked_size(stream, name) > MAX_WORKBOOK_BYTES:
+        raise too_large
     try:
         book = CalamineWorkbook.from_filelike(stream)
-        sheets = [book.get_sheet_by_name(s).to_python(skip_empty_area=False) for s in book.sheet_names]
+        used = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.end]
     except CalamineError:
-        raise IcdlabError(f"{name} is not a readable xlsx workbook; save it again") from None
+        raise _unreadable(name) from None
+    if sum((sheet.total_height + 1) * (sheet.total_width + 1) for sheet in used) > MAX_SHEET_CELLS:
+        raise too_large
+    sheets = [sheet.to_python(skip_empty_area=False) for sheet in used]
     fitting = [rows for rows in sheets if any(set(wanted) <= set(map(_plain, row)) for row in rows[:TITLE_ROWS])]
     if len(fitting) > 1:
         raise IcdlabError(f"{name}: {len(fitting)} sheets have these columns; keep one per file")
@@ -158,11 +180,11 @@ def _arrow(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
 
 def _json_lines(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
     with as_text(stream, name) as text:
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(lines_of(text, name), 1):
             if not line.strip():
                 continue
             try:
                 cells = {_plain(key): value for key, value in json.loads(line).items()}
-            except (ValueError, AttributeError):
+            except (ValueError, AttributeError, RecursionError):
                 raise IcdlabError(f"{name}, line {number}: not a JSON object") from None
             yield number, cells

@@ -12,8 +12,8 @@ from charset_normalizer import from_bytes
 
 from icdlab.errors import IcdlabError
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE_BYTES = 16 * 2**20
+MAX_FILE_CHARACTERS, MAX_LINE_CHARACTERS = 500_000_000, 50_000_000  # the first is for what is read whole
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -29,25 +29,35 @@ def as_text(stream: IO[bytes], name: str) -> Iterator[TextIO]:
         sample = stream.read(SAMPLE_BYTES)
         stream.seek(0)
         if len(sample) == SAMPLE_BYTES:
-            sample = sample[: sample.rfind(b"\n")]
-        matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
-        fitting = {name for match in matches for name in match.could_be_from_charset}
-        marked = {"utf_16"} if any(match.bom for match in matches) else set()
-        encoding = next((e for e in ENCODINGS if e in fitting - ({"utf_16"} - marked)), None)
-        if encoding is None or (encoding != "utf_16" and b"\0\0" in sample):
+            sample = sample[: sample.rfind(b"\n")]  # so that no character is cut
+        # Judged on one byte, no reading looks odder than another, so the first that decodes wins. Judged on
+        # more, a short UTF-8 note with a few symbols is often taken for Windows-1252.
+        options = {"steps": 1, "chunk_size": 1, "threshold": 10, "preemptive_behaviour": False}
+        match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], **options).best()  # type: ignore[arg-type]
+        if match is None or "\0\0" in str(match):
             raise IcdlabError(f"{name} is not a text file; save it as UTF-8")
-        yield io.TextIOWrapper(stream, encoding.replace("utf_8", "utf_8_sig"), newline="")
+        yield io.TextIOWrapper(stream, match.encoding.replace("utf_8", "utf_8_sig"), newline="")
     except UnicodeDecodeError:
         raise IcdlabError(f"{name} mixes text encodings; save it as UTF-8") from None
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise IcdlabError(f"{name} is cut off or is not a gzip file; copy it again") from None
 
 
-def decode(data: bytes, name: str) -> str:
-    with as_text(io.BytesIO(data), name) as text:
-        return text.read()
+def lines_of(text: TextIO, name: str) -> Iterator[str]:
+    while line := text.readline(MAX_LINE_CHARACTERS + 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise IcdlabError(f"{name} has a line over the limit of {MAX_LINE_CHARACTERS:,} characters")
+        yield line
 
 
-def read_text(path: Path) -> str:
-    with open_bytes(path) as stream, as_text(stream, str(path)) as text:
-        return text.read()
+def decode(stream: IO[bytes], name: str, limit: int = MAX_FILE_CHARACTERS) -> str:
+    with as_text(stream, name) as text:
+        content = text.read(limit + 1)
+    if len(content) > limit:
+        raise IcdlabError(f"{name} is over the limit of {limit:,} characters")
+    return content
+
+
+def read_text(path: Path, limit: int = MAX_FILE_CHARACTERS) -> str:
+    with open_bytes(path) as stream:
+        return decode(stream, str(path), limit)

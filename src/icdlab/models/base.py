@@ -62,6 +62,7 @@ def covered(spans: np.ndarray, length: int) -> np.ndarray:
 class Model(ABC):
     labels: list[str]
     methods: tuple[str, ...]  # of attribution; the first is the default
+    computation = ""  # the precision and the attention kernel, which a trial records
     curve: Sequence[Mapping[str, float]] = ()  # a point per epoch of the fit that made this object
     # Set by a model that was fitted on the validation notes too, and so must score them out of fold.
     out_of_fold: Scores | None = None

@@ -97,7 +97,10 @@ class NeuralModel(Model):
         self.blueprint, self.reader, self.labels = blueprint, blueprint.reader, blueprint.labels
         self.network = recipe.network(blueprint)
         self.methods = self.network.methods
-        self.bf16 = self.network.encoder.is_large and uses_bf16(recipe.training.precision, best_device())
+        trains_in_bf16 = uses_bf16(recipe.training.precision, best_device())
+        self.bf16 = trains_in_bf16 and self.network.encoder.is_large
+        names = ["bf16" if reduced else "fp32" for reduced in (trains_in_bf16, self.bf16)]
+        self.computation = "trained in {}, predicts in {}".format(*names) + self.network.encoder.kernel
         self.budget = 1 if self.bf16 else 0  # in bf16 a note goes alone, or its batch would show in its scores
         self._offsets = lru_cache(1)(self.reader.offsets)
 

@@ -2,14 +2,13 @@
 
 import gzip
 import io
-import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 from icdlab.errors import IcdlabError
 from icdlab.files.notes import Note, notes_in
-from icdlab.files.tables import TABLE_SUFFIXES, Row, parse_table, table_suffix
+from icdlab.files.tables import TABLE_SUFFIXES, Row, parse_table, table_suffix, unpacked_size
 from icdlab.files.text import decode
 
 MAX_UNPACKED_BYTES = 64 * 2**20
@@ -23,7 +22,7 @@ class TooLarge(IcdlabError):
 def read_upload(name: str, data: bytes) -> list[dict[str, str | None]]:
     data = _unpacked(name, data)
     if table_suffix(name) not in TABLE_SUFFIXES:
-        note = Note(PurePath(name.removesuffix(".gz")).stem, decode(data, name))
+        note = Note(PurePath(name.removesuffix(".gz")).stem, decode(io.BytesIO(data), name))
         return [{"id": note.id, "text": note.text, "patient_id": None}]
     patients: dict[str, str] = {}
 
@@ -45,12 +44,9 @@ def _unpacked(name: str, data: bytes) -> bytes:
     try:
         if name.lower().endswith(".gz"):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UNPACKED_BYTES + 1)
-        is_workbook = table_suffix(name) == ".xlsx"
-        size = (
-            sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) if is_workbook else len(data)
-        )
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile):
+    except (OSError, EOFError, zlib.error):
         raise IcdlabError(f"{name} is cut off, or is not what its name says") from None
+    size = unpacked_size(io.BytesIO(data), name) if table_suffix(name) == ".xlsx" else len(data)
     if size > MAX_UNPACKED_BYTES:
         raise _too_large(name)
     return data

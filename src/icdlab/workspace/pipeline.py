@@ -13,13 +13,9 @@ class Stage:
     outs: tuple[str, ...]
 
 
-SECTIONS = (
-    *("source", "knowledge", "cohort", "concepts", "validation"),
-    *("sweep", "models", "search", "resources", "evaluation", "explain", "tracking", "sharing"),
-)
 FOR_REPORT = (at.COHORT, at.TRIALS, at.EVALUATION, at.EXPLANATION)
 STAGES = {
-    "plan": Stage((), SECTIONS, (at.VARIANTS, at.FEATURE_PLAN)),
+    "plan": Stage((at.PARAMS,), (), (at.VARIANTS, at.FEATURE_PLAN)),
     "extract": Stage((), ("source",), (at.EXTRACT,)),
     "cohort": Stage((at.EXTRACT,), ("cohort",), (at.COHORT,)),
     "concepts": Stage((at.COHORT,), ("concepts",), (at.CONCEPTS,)),

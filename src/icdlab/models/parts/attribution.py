@@ -15,6 +15,7 @@ Weigher = Callable[[int, Sequence[int]], Tensor]  # from a note of the batch and
 class Encoder(nn.Module):
     width: int
     limit: int  # how many of a note's tokens are read
+    kernel = ""  # a remark on its self-attention, if it has any
     is_large = False  # it predicts in the precision that it was trained in, and not in fp32
 
     def embedding_module(self) -> nn.Module:

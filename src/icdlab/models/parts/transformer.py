@@ -87,6 +87,8 @@ class TransformerEncoder(Encoder):
         self.backbone = _backbone(self.settings, self.reader)
         config = self.backbone.config
         self.width, self.is_large = config.hidden_size, config.hidden_size >= LARGE_WIDTH
+        own = config.model_type in ("modernbert", *kernels.ARCHITECTURES)
+        self.kernel = f", with {kernels.NAME if own else config._attn_implementation} attention"
         context = getattr(config, "max_position_embeddings", 512) - 2 * (config.model_type in OFFSET_POSITIONS)
         self.chunk = min(self.settings.chunk or context, context, recipe.max_tokens)
         self.opening = [self.reader.marker("cls"), *prompt]

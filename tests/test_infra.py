@@ -1,0 +1,48 @@
+"""Nothing in infra/ can be run in a test, so it is linted, and checked for what would make it unsafe."""
+
+import re
+import shutil
+
+import kubernetes_validate
+import pytest
+import yaml
+from building import REPOSITORY
+from processes import run
+
+INFRA = REPOSITORY / "infra"
+SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "POSTGRES_PASSWORD")
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not on PATH")
+
+
+@needs("shellcheck")
+def test_the_scripts_pass_shellcheck():
+    assert run(REPOSITORY, "shellcheck", "infra/slurm.sbatch", ".ci/run") == ""
+
+
+@needs("docker-compose")
+def test_compose_needs_every_secret_and_publishes_on_loopback_only():
+    given = dict.fromkeys(SECRETS, "chosen")
+    for name in SECRETS:
+        assert name in run(INFRA, "docker-compose", "config", status=1, **given | {name: ""})
+    services = yaml.safe_load(run(INFRA, "docker-compose", "config", **given))["services"]
+    assert [port["host_ip"] for service in services.values() for port in service.get("ports", [])] == ["127.0.0.1"] * 2
+
+
+def test_the_pods_are_valid_and_not_root():
+    job, policy = yaml.safe_load_all((INFRA / "kuberay.yaml").read_text())
+    cluster = job["spec"]["rayClusterSpec"]
+    pods = [group["template"] for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"])]
+    for resource in (policy, *({"apiVersion": "v1", "kind": "Pod"} | pod for pod in pods)):
+        kubernetes_validate.validate(resource, "1.33", strict=True)
+    assert all(pod["spec"]["securityContext"]["runAsNonRoot"] for pod in pods)
+    assert f"ray=={cluster['rayVersion']}\n" in (REPOSITORY / "requirements.lock").read_text()
+
+
+def test_no_image_runs_as_root():
+    stages = dict(
+        re.findall(r"^FROM \S+ AS (\w+)\n(.*?)(?=^FROM |\Z)", (INFRA / "Dockerfile").read_text(), re.M | re.S)
+    )
+    assert [re.findall(r"^USER (.*)", stages[name], re.M) for name in ("cpu", "cuda", "mlflow")] == [["1000"]] * 3
