@@ -58,6 +58,11 @@ def kill_once(workspace, random, longest):
             assert process.wait(delay) == 0, log.read_text()
             return False
         KILLS[name](process.pid)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(15)
+        if process.poll() is None and name == "Ctrl-C":  # DVC ignores one that comes just as a stage ends
+            name = "Ctrl-C, twice,"
+            os.killpg(process.pid, signal.SIGINT)
         wait_for(lambda: not marked_processes("ICDLAB_TEST", str(workspace)), 30)
     stages = [line for line in log.read_text().splitlines() if line.startswith("Running stage")]
     print(f"{name} after {delay:.1f} s, at {stages[-1] if stages else 'the start'}", flush=True)

@@ -23,11 +23,11 @@ IDENTITY = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for w
 CHEAP = {"explain": {"pairs": 2, "masking_pairs": 4, "notes": 20, "cases": 1}, "evaluation.replicates": 100}
 
 
-def write_table(path, count=240):
+def write_table(path, count=240, codes=COMMON):
     """The marked patient has short notes, many of them and with many codes, as case studies prefer."""
     random, rows = Random(0), []
     for number in range(count):
-        present = [code for code in COMMON if random.random() < 0.3]
+        present = [code for code in codes if random.random() < 0.3]
         split = "train" if number % 10 < 6 else "val" if number % 10 < 8 else "test"
         rows.append((f"n{number}", f"p{number}", invent_note(random, present), ";".join(present), split))
     for number, split in enumerate(["train"] * 8 + ["test"]):

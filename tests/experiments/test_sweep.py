@@ -259,9 +259,15 @@ def test_two_versions_load_in_one_process_and_refuse_bad_input_without_quoting_i
     with tracker_of(workspace).open() as client:
         models = {v.tags["variant"]: mlflow.pyfunc.load_model(v.source) for v in client.search_model_versions()}
     for variant, model in models.items():
-        [codes] = model.predict({"text": ["Known hypertension."]}, {"top": 1})["codes"]
+        [codes] = model.predict({"text": ["Known hypertension."], "top": 1})["codes"]
         assert codes[0]["probability"] == Coder.load(variant).predict("Known hypertension.", 1)[0].codes[0].probability
-    for bad in ({"text": [MARKER, 7]}, {"note": [MARKER]}, [MARKER, 7], {"text": [{"a": MARKER}]}):
+    for bad in (
+        {"text": [MARKER, 7]},
+        {"note": [MARKER]},
+        {"text": MARKER, "top": "x"},
+        [MARKER, 7],
+        {"text": [{"a": MARKER}]},
+    ):
         with pytest.raises(IcdlabError) as raised:
             models["tfidf"].predict(bad)
         assert MARKER not in str(raised.value)

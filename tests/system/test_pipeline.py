@@ -251,6 +251,12 @@ def test_a_lock_that_a_kill_cuts_off_anywhere_is_mended(workspace, tmp_path):
     assert "cohort" in stages_run(run(folder, "dvc", "repro", "cohort"))
 
 
+def test_a_stage_whose_dvc_is_gone_already_does_not_begin(tmp_path):
+    with started(tmp_path, "sh", "-c", "(sleep 0.5; exec icdlab stage train 2>log) &", DVC_STAGE="train"):
+        wait_for(lambda: (tmp_path / "log").exists() and (tmp_path / "log").read_text())
+    assert "DVC ended before" in (tmp_path / "log").read_text()
+
+
 def test_a_second_run_at_once_is_refused_and_costs_the_first_nothing(tmp_path):
     slow = CHEAP | {"models.caml": TOYS["caml"], "models.caml.training.epochs": 40}
     workspace = init(tmp_path / "w", write_table(tmp_path / "notes.csv"), "caml", slow)

@@ -15,16 +15,15 @@ class _Wrapper:
     def __init__(self, coder: Coder) -> None:
         self.coder = coder
 
-    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+    def predict(self, model_input: Any) -> Any:
         import pandas as pd
 
-        if "text" not in model_input:
+        if not isinstance(model_input, dict | pd.DataFrame) or "text" not in model_input:
             raise IcdlabError("the input needs a column named text")  # its server adds the notes to an MlflowException
-        top = (params or {}).get("top") or None
-        # MLflow turns {"text": [a, b]} into one row that holds both.
-        cells = pd.Series(model_input["text"], dtype=object)
-        texts = [text for cell in cells for text in (cell if isinstance(cell, list | np.ndarray) else [cell])]
-        results = self.coder.predict(texts, top=top)
+        texts, tops = (np.atleast_1d(np.asarray(model_input.get(name), object)).tolist() for name in ("text", "top"))
+        if not all(top is None or type(top) is int for top in tops) or len(set(tops)) > 1:
+            raise IcdlabError("top is one whole number for all notes")
+        results = self.coder.predict(texts, top=next(iter(tops), None))
         return pd.DataFrame([result.as_json() for result in results], columns=["codes", "truncated"])
 
 
@@ -35,24 +34,16 @@ def _load_pyfunc(path: str) -> _Wrapper:
 def save_pyfunc(model: Path, target: Path) -> None:
     import mlflow.pyfunc
     from mlflow.models import ModelSignature
-    from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
-    from mlflow.types.schema import AnyType, Array, Object, Property
+    from mlflow.types import ColSpec, DataType, Schema
+    from mlflow.types.schema import Array, Object, Property
 
     text, integer, real, flag = DataType.string, DataType.long, DataType.double, DataType.boolean
     span = {"start": integer, "end": integer, "text": text, "weight": real}
     evidence = Object([*(Property(*item) for item in span.items()), Property("concept", text, required=False)])
     code = {"code": text, "title": text, "probability": real, "assigned": flag, "evidence": Array(evidence)}
-    signature = ModelSignature(
-        # Optional and of any type, so that every complaint about it is ours: MLflow's would quote the notes.
-        Schema([ColSpec(AnyType(), "text", required=False)]),
-        Schema(
-            [
-                ColSpec(Array(Object([Property(*item) for item in code.items()])), "codes"),
-                ColSpec(flag, "truncated"),
-            ]
-        ),
-        ParamSchema([ParamSpec("top", integer, 0)]),
-    )
+    columns = [ColSpec(Array(Object([Property(*item) for item in code.items()])), "codes"), ColSpec(flag, "truncated")]
+    # It has no inputs and no parameters, since MLflow's complaints about either would quote the notes.
+    signature = ModelSignature(outputs=Schema(columns))
     warnings.filterwarnings("ignore", ".*input example was not provided")  # MLflow would load the model to try one
     mlflow.pyfunc.save_model(
         str(target),

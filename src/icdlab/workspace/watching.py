@@ -27,6 +27,8 @@ def watch_dvc() -> None:
     watched = psutil.Process().parents()[:2]
     if watched and not watched[0].name().endswith("sh"):
         del watched[1:]
+    if not watched or os.getpgid(watched[-1].pid) != os.getpgrp():
+        sys.exit("DVC ended before this stage began.")  # and another process has adopted it
     threading.Thread(target=_end_after, args=(watched,), daemon=True).start()
     # DVC rewrites its lock between stages, in place. Only a process in a session of its own outlives a kill there.
     silent = subprocess.DEVNULL
