@@ -50,28 +50,18 @@ def notes(seed: int, count: int, codes: int = 50, scale: float = WORDS_PER_TOKEN
 
 
 def make_cohort(
-    folder: Path,
-    seed: int,
-    count: int,
-    codes: int = 50,
-    scale: float = WORDS_PER_TOKEN,
-    concepts: bool = True,
+    folder: Path, seed: int, count: int, codes: int = 50, scale: float = WORDS_PER_TOKEN, concepts: bool = True
 ) -> Corpus:
     texts, code_lists = zip(*notes(seed, count, codes, scale), strict=True)
     table = pa.table(
-        {
-            "id": np.arange(count),
-            "text": pa.array(texts, pa.large_string()),
-            "codes": list(map(";".join, code_lists)),
-        }
+        {"id": np.arange(count), "text": pa.array(texts, pa.large_string()), "codes": list(map(";".join, code_lists))}
     )
     pq.write_table(table, folder / "notes.parquet", row_group_size=4096)
     del texts, table
     for name in ("extract", "cohort", "concepts"):
         (folder / name).mkdir()
     extract_source(
-        SourceSettings(kind="table", paths=(folder / "notes.parquet",), sensitivity="synthetic"),
-        folder / "extract",
+        SourceSettings(kind="table", paths=(folder / "notes.parquet",), sensitivity="synthetic"), folder / "extract"
     )
     cohort = CohortSettings(labels={"codes": [f"C{code}" for code in range(codes)]}, splits={"val": 0.05, "test": 0.05})
     build_cohort(folder / "extract", cohort, None, folder / "cohort")

@@ -48,12 +48,7 @@ def wait_for(condition, seconds=120):
 @contextmanager
 def started(folder, *command, log=subprocess.DEVNULL, **extra):
     process = subprocess.Popen(
-        list(map(str, command)),
-        cwd=folder,
-        env=environment(**extra),
-        stdout=log,
-        stderr=log,
-        start_new_session=True,
+        list(map(str, command)), cwd=folder, env=environment(**extra), stdout=log, stderr=log, start_new_session=True
     )
     try:
         yield process

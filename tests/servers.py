@@ -65,13 +65,7 @@ def s3(*buckets):
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
     variables = {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret}
     with short_folder() as folder:
-        options = [
-            "-ip=127.0.0.1",
-            "-dir=.",
-            "-s3",
-            "-s3.port.iceberg=0",
-            "-master.telemetry=false",
-        ]
+        options = ["-ip=127.0.0.1", "-dir=.", "-s3", "-s3.port.iceberg=0", "-master.telemetry=false"]
         options += [
             "-master.volumeSizeLimitMB=64",
             "-volume.max=100",
@@ -119,10 +113,8 @@ def ray_nodes(sizes, hidden, variables):
 
     Where a mount namespace can be had, the nodes cannot see into the folder `hidden`.
     """
-    login, command = (
-        RAY_GUARDS | {"RAY_AUTH_TOKEN": secrets.token_hex(32)},
-        [sys.executable, __file__, json.dumps(sizes)],
-    )
+    login = RAY_GUARDS | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    command = [sys.executable, __file__, json.dumps(sizes)]
     if shutil.which("unshare") and not subprocess.run(["unshare", "-m", "true"]).returncode:
         command = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', hidden, *command]
     with short_folder() as folder:

@@ -31,11 +31,7 @@ def test_a_file_a_folder_a_table_and_standard_input_agree(model, tmp_path):
     sources = (tmp_path / "notes/stdin.txt", tmp_path / "notes", table, "-")
     [line] = {predict(source, "--model", model, input=TEXT.encode()) for source in sources}
     [code] = json.loads(line)["codes"]
-    assert (code["code"], code["title"], code["assigned"]) == (
-        "I10",
-        "Essential (primary) hypertension",
-        True,
-    )
+    assert (code["code"], code["title"], code["assigned"]) == ("I10", "Essential (primary) hypertension", True)
     assert (
         code["evidence"][0].items()
         >= {"start": 21, "end": 33, "text": "hypertension", "concept": "hypertension"}.items()
@@ -57,10 +53,7 @@ def test_top_and_csv(model, tmp_path):
 
 
 def test_nothing_is_lost_to_a_bad_run(model, tmp_path):
-    table, out = (
-        write_rows(tmp_path / "t.csv", [("id", "text"), ("a", TEXT), ("a", "other")]),
-        tmp_path / "x.csv",
-    )
+    table, out = (write_rows(tmp_path / "t.csv", [("id", "text"), ("a", TEXT), ("a", "other")]), tmp_path / "x.csv")
     out.write_text("earlier")
     assert "row 3" in predict(table, "--model", model, "--out", out) and out.read_text() == "earlier"
     assert "would overwrite the notes" in predict(table, "--model", model, "--out", table)
@@ -86,7 +79,4 @@ def test_models_saved_in_every_format_still_predict_the_same(folder):
 
 def test_the_command_line_starts_light_and_with_telemetry_off():
     check = "import os, sys, icdlab.cli; print('numpy' in sys.modules, os.environ['MLFLOW_DISABLE_TELEMETRY'])"
-    assert subprocess.check_output([sys.executable, "-c", check], env={}, text=True).split() == [
-        "False",
-        "true",
-    ]
+    assert subprocess.check_output([sys.executable, "-c", check], env={}, text=True).split() == ["False", "true"]

@@ -50,12 +50,7 @@ def init(
     from icdlab.workspace.creation import choose_params, create_workspace, parse_assignments
 
     run = [name.strip() for name in models.split(",") if name.strip()] if models else None
-    options = {
-        "sweep.run": run,
-        "sweep.seeds": seeds,
-        "knowledge.articles": articles,
-        "cohort.splits.file": splits,
-    }
+    options = {"sweep.run": run, "sweep.seeds": seeds, "knowledge.articles": articles, "cohort.splits.file": splits}
     settings = {key: value for key, value in options.items() if value is not None} | parse_assignments(set_ or [])
     params = choose_params(preset, data or [], settings)
     create_workspace(folder, params)

@@ -70,11 +70,7 @@ class Coder:
         return cast(Any, self.model).account(Note("0", text).text)
 
     def predict(
-        self,
-        notes: str | Iterable[str | Note],
-        top: int | None = None,
-        evidence: bool = True,
-        at_least: int = 0,
+        self, notes: str | Iterable[str | Note], top: int | None = None, evidence: bool = True, at_least: int = 0
     ) -> list[Result]:
         """Each note's assigned codes, filled up to `at_least`; or its `top` best, whether assigned or not.
 

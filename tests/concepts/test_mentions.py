@@ -127,14 +127,7 @@ def test_a_vocabulary_in_a_table_of_one_column(tmp_path):
 def test_the_command(tmp_path):
     (tmp_path / "n1.txt").write_text("She is denies fever")
     (tmp_path / "terms.txt").write_bytes("fever\r\n\r\n FEVER \r\n".encode("utf-16"))
-    arguments = [
-        "concepts",
-        tmp_path / "n1.txt",
-        "--vocabulary",
-        tmp_path / "terms.txt",
-        "--out",
-        tmp_path / "x.jsonl",
-    ]
+    arguments = ["concepts", tmp_path / "n1.txt", "--vocabulary", tmp_path / "terms.txt", "--out", tmp_path / "x.jsonl"]
     CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     mention = {"concept": "fever", "start": 14, "end": 19, "assertion": "negated", "trigger": "denies"}
     assert json.loads((tmp_path / "x.jsonl").read_text()) == {

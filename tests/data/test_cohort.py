@@ -21,12 +21,7 @@ def admissions(count, codes=None):
 
 
 def test_typed_codes_and_repeated_rows(tmp_path):
-    rows = [
-        ("a", "one", "i10; E119 ;"),
-        ("a", "one", "I10.;j18.9"),
-        *((n, n, "I10") for n in "bcdefg"),
-        ("h", "x", ""),
-    ]
+    rows = [("a", "one", "i10; E119 ;"), ("a", "one", "I10.;j18.9"), *((n, n, "I10") for n in "bcdefg"), ("h", "x", "")]
     corpus = table(tmp_path, rows, system="icd10")
     assert corpus.codes[0] == ["E11.9", "I10", "J18.9"] and corpus.codes[-1] == []
     assert {step["step"]: step["lost"] for step in corpus.facts["funnel"]}["repeats an earlier row's note"] == 1
@@ -37,11 +32,7 @@ def test_without_a_system_codes_are_taken_as_they_are(tmp_path):
     titles = write_rows(tmp_path / "titles.csv", [("code", "title"), ("C06", "Digestive")])
     rows = [(n, "text", "C06;C14") for n in range(9)]
     corpus = table(
-        tmp_path,
-        rows,
-        ("No", "Body", "Tags"),
-        titles=titles,
-        columns={"id": "no", "text": "Body", "codes": "tags"},
+        tmp_path, rows, ("No", "Body", "Tags"), titles=titles, columns={"id": "no", "text": "Body", "codes": "tags"}
     )
     assert corpus.facts["titles"] == {"C06": "Digestive", "C14": ""}
 
@@ -66,14 +57,8 @@ def test_labels_are_chosen_on_train_with_a_fixed_tie_break(tmp_path):
     ]
     header = (*HEADER, "split")
     assert table(tmp_path, rows, header, {"labels": {"top": 2}}).labels == ["C", "A"]
-    assert table(tmp_path, rows, header, {"labels": {"min_count": 2, "count_in": "notes"}}).labels == [
-        "Z",
-        "C",
-    ]
-    assert table(tmp_path, rows, header, {"labels": {"codes": ["A", "B", "Q"], "exclude": ["B"]}}).labels == [
-        "A",
-        "Q",
-    ]
+    assert table(tmp_path, rows, header, {"labels": {"min_count": 2, "count_in": "notes"}}).labels == ["Z", "C"]
+    assert table(tmp_path, rows, header, {"labels": {"codes": ["A", "B", "Q"], "exclude": ["B"]}}).labels == ["A", "Q"]
 
 
 def test_a_file_of_published_ids(tmp_path):
@@ -87,9 +72,7 @@ def test_a_file_of_published_ids(tmp_path):
 def test_shifaminds_split_is_scikit_learns_and_has_the_published_sizes():
     splits, [notice] = assign_splits(admissions(113_918), SplitSettings(method="shifamind"))
     val, test = train_test_split(
-        train_test_split(np.arange(113_918), test_size=0.3, random_state=42)[1],
-        test_size=0.5,
-        random_state=42,
+        train_test_split(np.arange(113_918), test_size=0.3, random_state=42)[1], test_size=0.5, random_state=42
     )
     assert splits.value_counts().to_dict() == {"train": 79_742, "val": 17_088, "test": 17_088}
     assert set(splits[val]) == {"val"} and set(splits[test]) == {"test"} and "by admission" in notice
@@ -130,10 +113,7 @@ def test_codiesp_without_a_test_folder(tmp_path):
 
 
 def test_the_demo_has_what_makes_real_notes_hard(bench):
-    texts, lost = (
-        "".join(bench.corpus.texts()),
-        {step["step"]: step["lost"] for step in bench.corpus.facts["funnel"]},
-    )
+    texts, lost = ("".join(bench.corpus.texts()), {step["step"]: step["lost"] for step in bench.corpus.facts["funnel"]})
     assert all(part in texts for part in ("___", " \n", "Denies", "Mother", "HTN", "high blood", "Addendum"))
     assert "tobacco use was stable" not in texts and lost["not icd10"] and lost["repeated in its admission"]
     assert len(set(bench.corpus.patients)) < len(bench.corpus.ids)

@@ -86,12 +86,7 @@ def test_calibration_agrees_with_scikit_learn():
 
 def test_a_gold_code_that_cannot_be_emitted_is_a_miss():
     ours = Scorer(np.array([[1, 0, 1]]), np.array([[0.9, 0.1, ABSENT]]), labels=2).point()
-    assert (ours["micro_recall"], ours["map"], ours["recall_at_5"], ours["macro_f1_present"]) == (
-        0.5,
-        0.5,
-        0.5,
-        1,
-    )
+    assert (ours["micro_recall"], ours["map"], ours["recall_at_5"], ours["macro_f1_present"]) == (0.5, 0.5, 0.5, 1)
 
 
 @given(tasks())

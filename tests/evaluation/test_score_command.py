@@ -7,13 +7,7 @@ from typer.testing import CliRunner
 from icdlab.cli import app
 
 GOLD = [("id", "code"), ("01", "I10"), ("01", "E11.9"), ("1", "I10"), ("3", "")]
-PREDICTED = [
-    ("01", "I10", 0.9),
-    ("01", "E11.9", 0.4),
-    ("1", "I10", 0.6),
-    ("1", "J18.9", 0.7),
-    ("3", "I10", 0.1),
-]
+PREDICTED = [("01", "I10", 0.9), ("01", "E11.9", 0.4), ("1", "I10", 0.6), ("1", "J18.9", 0.7), ("3", "I10", 0.1)]
 HEADER = ("id", "code", "probability")
 
 
@@ -36,14 +30,7 @@ def test_a_case_worked_by_hand_in_three_spellings(gold, tmp_path):
     ]
     (tmp_path / "lines.jsonl").write_text("\n".join(map(json.dumps, lines)))
     result = score(
-        "--gold",
-        gold,
-        "--predictions",
-        clean,
-        "--predictions",
-        messy,
-        "--predictions",
-        tmp_path / "lines.jsonl",
+        "--gold", gold, "--predictions", clean, "--predictions", messy, "--predictions", tmp_path / "lines.jsonl"
     )
     systems = result["systems"]
     assert systems["clean"] == systems["messy"] == systems["lines"]
@@ -66,10 +53,7 @@ def test_named_files_are_seeds_of_one_system(gold, tmp_path):
     [
         ([("01", "I10", 1.5)], "row 2: 'probability' must be a number from 0 to 1"),
         ([("01", "I10", "nan")], "row 2: 'probability' must be"),
-        (
-            [("01", "I10", 0.5), ("01", "i10.", 0.6)],
-            "row 3: this id and code already have another probability",
-        ),
+        ([("01", "I10", 0.5), ("01", "i10.", 0.6)], "row 3: this id and code already have another probability"),
         ([("01", "I10", 0.5), ("Total", "", 0.5)], "row 3: there is a probability but no code"),
         ([("x", "I10", 0.5)], "about different notes"),
     ],

@@ -64,16 +64,10 @@ def champion(workspace):
 def test_only_new_trials_are_trained(workspace, monkeypatch):
     runner = InProcess(monkeypatch)
     change(
-        workspace,
-        {"sweep.run": ["tfidf", "caml", "untrained"], "sweep.seeds": 3, "models.untrained.training.lr": 1e-8},
+        workspace, {"sweep.run": ["tfidf", "caml", "untrained"], "sweep.seeds": 3, "models.untrained.training.lr": 1e-8}
     )
     run_stages(workspace, last="train")
-    assert sorted(runner.trained) == [
-        "caml seed 2",
-        "untrained seed 0",
-        "untrained seed 1",
-        "untrained seed 2",
-    ]
+    assert sorted(runner.trained) == ["caml seed 2", "untrained seed 0", "untrained seed 1", "untrained seed 2"]
     assert len(list((workspace / "results/trials/caml").glob("*/model"))) == 1
 
 
@@ -91,10 +85,7 @@ def test_a_failed_trial_is_shown_and_counts_nowhere(workspace):
         assert "research use only" in client.get_model_version("icdlab", "1").description
     assert [runs[name].info.status for name in ("diverging seed 1", "caml seed 1")] == ["FAILED", "FINISHED"]
     logged, measured = runs["caml seed 1"].data, evaluation["models"]["caml"]["trials"]["1"]["metrics"]["map"]
-    assert (logged.metrics["test_map"], logged.metrics["interval/test_map_low"]) == (
-        measured["value"],
-        measured["low"],
-    )
+    assert (logged.metrics["test_map"], logged.metrics["interval/test_map_low"]) == (measured["value"], measured["low"])
     assert (
         logged.params["filters"] == "24"
         and logged.metrics["peak_memory_mb"] > 0

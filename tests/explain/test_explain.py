@@ -24,8 +24,7 @@ class Keyword(Model):
 
     def predict(self, texts):
         return Scores(
-            self.labels,
-            np.array([[0.9 if w in text else 0.1 for w in self.words.values()] for text in texts]),
+            self.labels, np.array([[0.9 if w in text else 0.1 for w in self.words.values()] for text in texts])
         )
 
     def attribute(self, text, codes, method):

@@ -32,8 +32,7 @@ def read(data, name="t.csv"):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("delimiter", [",", ";", "\t"])
 @pytest.mark.parametrize(
-    "top",
-    [[("id", "text")], [("Export of notes, 2020",), (), (" ID", "Text ")], [("id", "text"), (), ("", "")]],
+    "top", [[("id", "text")], [("Export of notes, 2020",), (), (" ID", "Text ")], [("id", "text"), (), ("", "")]]
 )
 def test_files_as_people_save_them(encoding, delimiter, top):
     assert read(delimited(top=top, delimiter=delimiter).encode(encoding)) == ROWS

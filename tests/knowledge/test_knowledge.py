@@ -83,15 +83,11 @@ def wiki():
                     {"code": {"value": prefix}, "title": {"value": f"{prefix} {n}"}}
                     for n in range(3 if prefix == "I10" else 1)
                 ]
-                body, status = (
-                    {"results": {"bindings": rows[int(offset) :][: int(limit)]}},
-                    503 if prefix == state["down"] else 200,
-                )
+                body = {"results": {"bindings": rows[int(offset) :][: int(limit)]}}
+                status = 503 if prefix == state["down"] else 200
             else:
-                body, status = (
-                    {"query": {"pages": [{"title": query["titles"], "extract": "Text.", "lastrevid": 1}]}},
-                    200,
-                )
+                body = {"query": {"pages": [{"title": query["titles"], "extract": "Text.", "lastrevid": 1}]}}
+                status = 200
             self.send_response(status)
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())

@@ -169,10 +169,7 @@ def test_mcda_and_its_ablations(off, rescale, bench):
                 * (1 if off == "note_topics" else p)
                 * (1 if off == "label_topics" else head.article_topics[label])
             )
-            weights = {
-                "note_specific": q / q.sum() if rescale else q,
-                "label_specific": head.label_topics[label],
-            }
+            weights = {"note_specific": q / q.sum() if rescale else q, "label_specific": head.label_topics[label]}
             r = [pooled(sum(m[k] * w[k] for k in range(8)), states) for name, w in weights.items() if name != off]
             logits[-1].append(head.read_out.weight[label] @ torch.cat(r) + head.read_out.bias[label])
     close(network(batch).logits, logits)

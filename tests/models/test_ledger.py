@@ -51,10 +51,7 @@ def test_an_edit_does_exactly_what_it_shows(ledger, text, choice, assertion):
     account = ledger.account(text)
     entry = account.entries[choice % len(account.entries)]
     score = 1 - np.prod([1 - mention.strengths[ASSERTIONS.index(assertion)] for mention in entry.mentions])
-    without, corrected = (
-        account.edit(off=[entry.concept]),
-        account.edit(assertions={entry.concept: assertion}),
-    )
+    without, corrected = (account.edit(off=[entry.concept]), account.edit(assertions={entry.concept: assertion}))
     for code in account.biases:
         rest = account.logit(code) - account.contributions(code).get(entry.concept, 0)
         assert without.logit(code) == pytest.approx(rest)
@@ -103,8 +100,7 @@ def test_a_specific_diagnosis_displaces_a_general_one(tmp_path):
     cases = [("diabetes", "GENERAL"), ("gestational diabetes", "SPECIFIC"), ("a sprain", "OTHER")]
     rows = [(n, f"Visit {n}. Seen for {name}.", code) for n, (name, code) in enumerate(cases * 60)]
     corpus = make_cohort(
-        tmp_path,
-        {"kind": "table", "paths": [write_rows(tmp_path / "t.csv", [("id", "text", "codes"), *rows])]},
+        tmp_path, {"kind": "table", "paths": [write_rows(tmp_path / "t.csv", [("id", "text", "codes"), *rows])]}
     )
     account = recipe("ledger").fit(TrainingData(corpus), Session()).account("Visit. Seen for gestational diabetes.")
     assert account.contributions("GENERAL")["gestational diabetes"] < 0

@@ -81,11 +81,7 @@ def test_a_large_encoder_predicts_in_bf16_and_still_apart_from_its_batch(bench, 
 @pytest.mark.parametrize("markers", [False, True])
 def test_chunks_are_encoded_apart(markers, bench):
     encoder = bench.untrained("plm-icd", {"encoder": {"chunk_markers": markers}})[0].encoder
-    cls, sep, texts = (
-        encoder.reader.marker("cls"),
-        encoder.reader.marker("sep"),
-        notes(100, 46, 47, *range(3, 30)),
-    )
+    cls, sep, texts = (encoder.reader.marker("cls"), encoder.reader.marker("sep"), notes(100, 46, 47, *range(3, 30)))
     encoded, reference = encoder(Batch.of(texts, "cpu")), stock(encoder)
     for row, ids in enumerate(texts):
         if markers:
@@ -103,10 +99,7 @@ def test_chunks_are_encoded_apart(markers, bench):
 @pytest.mark.parametrize("name", ["shifamind", "kept"])
 def test_an_encoder_from_a_folder_is_read_in_chunks_and_then_not_needed(name, bench, tmp_path):
     original = save_tiny_encoder(tmp_path / "bert")
-    changes = {
-        "encoder": {"name": str(tmp_path / "bert")},
-        "training": {"epochs": 1, "lr": 1e-9, "batch_size": 64},
-    }
+    changes = {"encoder": {"name": str(tmp_path / "bert")}, "training": {"epochs": 1, "lr": 1e-9, "batch_size": 64}}
     model = bench.fit(name, changes)
     torch.testing.assert_close(model.network.encoder.embedding_module().weight, original.get_input_embeddings().weight)
     assert model.network.encoder.chunk == 64 and model.characters_read("gout " * 500) == 2500
@@ -114,9 +107,7 @@ def test_an_encoder_from_a_folder_is_read_in_chunks_and_then_not_needed(name, be
     bench.save(name, model, tmp_path / "model", changes)
     (tmp_path / "bert").rename(tmp_path / "gone")
     np.testing.assert_allclose(
-        Coder.load(tmp_path / "model").model.predict(bench.texts).matrix,
-        model.predict(bench.texts).matrix,
-        atol=1e-6,
+        Coder.load(tmp_path / "model").model.predict(bench.texts).matrix, model.predict(bench.texts).matrix, atol=1e-6
     )
 
 

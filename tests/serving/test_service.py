@@ -39,13 +39,7 @@ def test_it_answers_as_the_coder_does(client, coder):
         ({"json": {"notes": [{"id": "n", "txt": "SECRET"}]}}, 422),
         ({"json": {"notes": "SECRET"}}, 422),
         ({"content": b'{"notes": [{"text": "SECRET'}, 422),
-        (
-            {
-                "content": b'{"notes": [{"text": "SECRET\\ud83d"}]}',
-                "headers": {"content-type": "application/json"},
-            },
-            422,
-        ),
+        ({"content": b'{"notes": [{"text": "SECRET\\ud83d"}]}', "headers": {"content-type": "application/json"}}, 422),
         ({"json": {"notes": [{"text": "SECRET" + "x" * MAX_CHARACTERS}]}}, 413),
         ({"json": {"notes": NOTE["notes"] * (MAX_NOTES + 1)}}, 413),
         ({"content": bytes(MAX_BODY_BYTES + 1)}, 413),
@@ -80,11 +74,7 @@ def test_any_other_address_needs_a_token(coder):
         serve("no such model", "0.0.0.0", 8000, None)
     client = TestClient(create_app(coder, "a" * 16), "http://coder.example.org")
     offers = [{}, {"authorization": "Bearer wrong"}, {"authorization": "Bearer " + "a" * 16}]
-    assert [client.post("/predict", json=NOTE, headers=offer).status_code for offer in offers] == [
-        401,
-        401,
-        200,
-    ]
+    assert [client.post("/predict", json=NOTE, headers=offer).status_code for offer in offers] == [401, 401, 200]
     assert [client.get(path).status_code for path in ("/", "/health", "/model")] == [200, 200, 401]
 
 

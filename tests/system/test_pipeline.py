@@ -64,12 +64,7 @@ def test_it_ends_with_a_leaderboard_and_what_to_try(first_run):
     workspace, output, top = first_run
     assert all(
         part in output
-        for part in (
-            "Leaderboard",
-            "Champion: version",
-            "icdlab predict",
-            "FAILED, and in no figure: diverging",
-        )
+        for part in ("Leaderboard", "Champion: version", "icdlab predict", "FAILED, and in no figure: diverging")
     )
     assert "Traceback" not in output
     wait_for(lambda: not marked_processes("ICDLAB_TEST", str(top)), 5)
@@ -84,8 +79,7 @@ def test_no_address_but_loopback_is_tried_or_listened_on(first_run):
     if not trace.exists():
         pytest.skip("this needs strace, ip and the right to make a network namespace")
     calls = re.findall(
-        r'(\w+)\(.*?sin6?_port=htons\((\d+)\).*?(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"',
-        trace.read_text(),
+        r'(\w+)\(.*?sin6?_port=htons\((\d+)\).*?(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', trace.read_text()
     )
     addresses = {
         address for call, port, address in calls if (call, port) != ("bind", "0")
@@ -133,10 +127,7 @@ def test_the_champion_through_the_command_line_and_through_mlflow(workspace):
     assert json.loads(run(workspace, sys.executable, "-c", script).splitlines()[-1]) == codes
     with (
         (workspace / "serve.log").open("w") as log,
-        serving(workspace, "mlflow", "models", "serve", "-m", uri, "--env-manager", "local", log=log) as (
-            address,
-            _,
-        ),
+        serving(workspace, "mlflow", "models", "serve", "-m", uri, "--env-manager", "local", log=log) as (address, _),
     ):
         answer = httpx.post(f"{address}/invocations", json={"dataframe_records": [{"text": text}]}, timeout=60)
         bodies = [
@@ -220,10 +211,7 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_result(tmp_path)
                 assert process.wait(300) == 0
             wait_for(lambda: not alive(), 30)
     trial = workspace / "results/trials/caml/seed-0"
-    resumed, record = (
-        (trial / "test.safetensors").read_bytes(),
-        json.loads((trial / "trial.json").read_text()),
-    )
+    resumed, record = ((trial / "test.safetensors").read_bytes(), json.loads((trial / "trial.json").read_text()))
     assert record["resumed"] and not list(checkpoints.glob("*/*")) and not list(workspace.rglob(".partial-*"))
     shutil.rmtree(workspace / ".icdlab/store/trials")
     run(workspace, "icdlab", "stage", "train")

@@ -108,10 +108,7 @@ def toy(variant):
         architecture = {"kept": "longformer", "plm-icd": "roberta", "gki-icd": "roberta"}.get(
             variant.model, "modernbert"
         )
-        changes |= {
-            "encoder.name": f"scratch:{architecture}",
-            "encoder.config": SMALL | {"num_hidden_layers": 1},
-        }
+        changes |= {"encoder.name": f"scratch:{architecture}", "encoder.config": SMALL | {"num_hidden_layers": 1}}
     return {f"models.{variant.name}.{key}": value for key, value in changes.items()}
 
 

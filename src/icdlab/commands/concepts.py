@@ -21,6 +21,5 @@ def concepts(path: Path, vocabulary: Path | None, rules: RuleSet, out: Path | No
         return
     with destination(out, path, (".jsonl",)) as file:
         write_lines(
-            file,
-            ({"id": name, "mentions": [m._asdict() for m in mentions]} for name, mentions in counted(found, True)),
+            file, ({"id": name, "mentions": [m._asdict() for m in mentions]} for name, mentions in counted(found, True))
         )

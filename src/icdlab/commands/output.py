@@ -40,10 +40,6 @@ def counted(items: Iterable[T], shown: bool) -> Iterator[T]:
     console = Console(stderr=True)
     columns = (SpinnerColumn(), TextColumn("{task.completed:,} notes"), TimeElapsedColumn())
     with Progress(
-        *columns,
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        disable=not (shown and console.is_terminal),
+        *columns, console=console, transient=True, redirect_stdout=False, disable=not (shown and console.is_terminal)
     ) as progress:
         yield from progress.track(items)

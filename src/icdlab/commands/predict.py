@@ -37,13 +37,7 @@ def predict(path: Path, ref: str | None, top: int | None, out: Path | None, evid
 def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
     for result in results:
         codes: list[tuple[Any, ...]] = [
-            (
-                c.code,
-                c.title,
-                c.probability,
-                c.assigned,
-                " | ".join(" ".join(span.text.split()) for span in c.evidence),
-            )
+            (c.code, c.title, c.probability, c.assigned, " | ".join(" ".join(span.text.split()) for span in c.evidence))
             for c in result.codes
         ]
         for cells in codes or [("",) * 5]:  # a note without codes keeps a row
@@ -55,10 +49,7 @@ def _show(note: Note, result: Result, evidence: bool) -> None:
     if result.synthetic_model:
         say("This model has only seen invented notes.", "yellow")
     if result.truncated:
-        say(
-            f"Only the first {result.characters_read:,} of {len(note.text):,} characters fit this model.",
-            "yellow",
-        )
+        say(f"Only the first {result.characters_read:,} of {len(note.text):,} characters fit this model.", "yellow")
     if not result.codes:
         say("No code is assigned. --top 5 shows the nearest.")
     for code in result.codes:

@@ -129,11 +129,7 @@ def _code_lists(codes: pd.DataFrame) -> dict[str, list[str]]:
 
 
 def _label_and_split(
-    admissions: pd.DataFrame,
-    code_lists: dict[str, list[str]],
-    settings: CohortSettings,
-    system: System,
-    funnel: Funnel,
+    admissions: pd.DataFrame, code_lists: dict[str, list[str]], settings: CohortSettings, system: System, funnel: Funnel
 ) -> tuple[pd.DataFrame, list[str], list[str]]:
     """Splitting comes first if codes are counted in train, and last otherwise."""
     count_in, notices = settings.labels.count_in, list[str]()
@@ -153,12 +149,7 @@ def _label_and_split(
 
 
 def _write_notes(
-    extract: Path,
-    notes: pd.DataFrame,
-    admissions: pd.DataFrame,
-    labels: LabelSettings,
-    system: System,
-    out: Path,
+    extract: Path, notes: pd.DataFrame, admissions: pd.DataFrame, labels: LabelSettings, system: System, out: Path
 ) -> None:
     """Join each admission's notes in order, and record where each starts in the joined text."""
     places = admissions.index.get_indexer(notes["admission"])

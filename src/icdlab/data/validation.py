@@ -153,8 +153,7 @@ def _result(check: Check, passed: bool) -> dict[str, Any]:
     def excess(name: str) -> float:
         value = check.observed[name]
         return max(
-            -np.inf if check.low is None else check.low - value,
-            -np.inf if check.high is None else value - check.high,
+            -np.inf if check.low is None else check.low - value, -np.inf if check.high is None else value - check.high
         )
 
     worst = max(check.observed, key=excess)

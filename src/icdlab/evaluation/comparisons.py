@@ -65,10 +65,7 @@ def correct(family: Sequence[tuple[str, Runs, str, Runs]], metric: str, patients
     for pair, corrected in zip(pairs, holm([pair["p"] for pair in pairs]), strict=True):
         pair |= {"p_holm": corrected, "verdict": "not distinguishable"}
         if corrected < 1 - LEVEL:
-            pair |= {
-                "verdict": "better" if sign * pair["difference"]["value"] > 0 else "worse",
-                "seeds_needed": None,
-            }
+            pair |= {"verdict": "better" if sign * pair["difference"]["value"] > 0 else "worse", "seeds_needed": None}
         pair["sentence"] = _sentence(pair)
     return pairs
 

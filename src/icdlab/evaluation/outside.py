@@ -129,10 +129,7 @@ def _check_notes(name: str, offered: Offered, gold: Gold) -> list[str]:
 
 
 def _matrix(offered: Offered, notes: list[str], codes: list[str]) -> np.ndarray:
-    matrix, place = (
-        np.full((len(notes), len(codes)), ABSENT),
-        {code: column for column, code in enumerate(codes)},
-    )
+    matrix, place = (np.full((len(notes), len(codes)), ABSENT), {code: column for column, code in enumerate(codes)})
     for row, note in zip(matrix, notes, strict=True):
         own = offered.get(note, {})
         row[[place[code] for code in own]] = list(own.values())

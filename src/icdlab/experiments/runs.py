@@ -137,8 +137,7 @@ class RunLog:
             metric
             for name, model in evaluation["models"].items()
             for metric in _with_bounds(
-                f"{name.replace('+', '_')}/test_",
-                {evaluation["metric"]: model["metrics"][evaluation["metric"]]},
+                f"{name.replace('+', '_')}/test_", {evaluation["metric"]: model["metrics"][evaluation["metric"]]}
             )
         ]
         sections = {name: self.sweep.params.get(name) for name in ("preset", "cohort", "sweep", "evaluation")}

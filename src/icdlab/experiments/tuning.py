@@ -79,11 +79,7 @@ class Runner:
         ]
         if not tried:
             raise IcdlabError(f"every trial of the search for {job.name} failed")
-        return {
-            "metric": settings.metric,
-            "winner": max(tried, key=lambda t: t["score"])["settings"],
-            "trials": tried,
-        }
+        return {"metric": settings.metric, "winner": max(tried, key=lambda t: t["score"])["settings"], "trials": tried}
 
     def _run(
         self,

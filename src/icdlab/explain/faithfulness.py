@@ -37,9 +37,5 @@ def measure_faithfulness(subject: Subject, size: int, word_counts: Sequence[int]
             [attribution] = subject.attribute(words, [code], method)
             values.append(faithfulness(subject.model, words, code, attribution, word_counts))
         comprehensiveness, sufficiency = (subject.mean(pairs[:, 0], column) for column in zip(*values, strict=True))
-        results[method] = {
-            "comprehensiveness": comprehensiveness,
-            "sufficiency": sufficiency,
-            "pairs": len(pairs),
-        }
+        results[method] = {"comprehensiveness": comprehensiveness, "sufficiency": sufficiency, "pairs": len(pairs)}
     return results

@@ -28,11 +28,7 @@ CODES_PER_CASE = 2
 
 
 def explain_sweep(
-    corpus: Corpus,
-    concepts: Concepts,
-    trials: list[Trial],
-    settings: ExplainSettings,
-    say: Callable[[str], None],
+    corpus: Corpus, concepts: Concepts, trials: list[Trial], settings: ExplainSettings, say: Callable[[str], None]
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The measures by variant, and case studies as rows and offsets."""
     texts = list(corpus.texts(corpus.rows("test")))
@@ -102,10 +98,7 @@ def _evidence_rate(subject: Subject, size: int) -> dict[str, float]:
     found: dict[str, list[bool]] = {}
     method, labels = subject.model.methods[0], subject.corpus.labels
     for note in subject.sample(len(subject.rows), 0 if "gradient" in method else size):
-        words, codes = (
-            Words(subject.texts[note]),
-            [labels[label] for label in np.flatnonzero(subject.gold[note])],
-        )
+        words, codes = (Words(subject.texts[note]), [labels[label] for label in np.flatnonzero(subject.gold[note])])
         for code, attribution in zip(codes, subject.attribute(words, codes, method), strict=True):
             found.setdefault(code, []).append(bool(words.evidence(attribution)))
     return {code: float(np.mean(values)) for code, values in found.items()}
@@ -128,7 +121,4 @@ def _show(subject: Subject, note: int, code: str) -> dict[str, Any]:
         method: [(span.start, span.end) for span in words.evidence(subject.attribute(words, [code], method)[0])]
         for method in subject.model.methods
     }
-    return {
-        "probability": float(subject.probabilities[note, subject.corpus.labels.index(code)]),
-        "spans": spans,
-    }
+    return {"probability": float(subject.probabilities[note, subject.corpus.labels.index(code)]), "spans": spans}

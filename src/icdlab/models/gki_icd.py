@@ -20,12 +20,7 @@ from icdlab.models.base import TrainingData
 from icdlab.models.neural import Blueprint
 from icdlab.models.parts.attribution import ExplainedNetwork
 from icdlab.models.parts.heads import CrossAttention
-from icdlab.models.parts.transformer import (
-    CHUNKED_ROBERTA,
-    EncoderSettings,
-    TransformerEncoder,
-    TransformerRecipe,
-)
+from icdlab.models.parts.transformer import CHUNKED_ROBERTA, EncoderSettings, TransformerEncoder, TransformerRecipe
 from icdlab.training.batching import Batch
 from icdlab.training.losses import bce
 from icdlab.training.network import Output
@@ -97,13 +92,7 @@ class GkiNetwork(ExplainedNetwork):
         first, second = (note.logits.float().log_softmax(dim=-1) for note, _ in (passes[0], passes[-1]))
         rdrop = ((first.exp() - second.exp()) * (first - second)).mean() / 2
         total = raw + guide + self.recipe.similarity_weight * similarity + self.recipe.rdrop_weight * rdrop
-        return {
-            "loss": total,
-            "raw_loss": raw,
-            "guide_loss": guide,
-            "similarity_loss": similarity,
-            "rdrop_loss": rdrop,
-        }
+        return {"loss": total, "raw_loss": raw, "guide_loss": guide, "similarity_loss": similarity, "rdrop_loss": rdrop}
 
     def output_bias(self) -> Tensor:
         return self.head.read_out.bias

@@ -27,13 +27,7 @@ class Kept(TransformerRecipe):
     max_tokens: int = Field(4096, ge=8)  # with the prompt
     description_tokens: int = Field(32, ge=1)
     training: TrainingSettings = TrainingSettings(
-        lr=1.5e-5,
-        weight_decay=1e-3,
-        eps=1e-7,
-        batch_size=2,
-        epochs=8,
-        schedule="linear",
-        select_by="micro_f1",
+        lr=1.5e-5, weight_decay=1e-3, eps=1e-7, batch_size=2, epochs=8, schedule="linear", select_by="micro_f1"
     )
 
     def network(self, blueprint: Blueprint) -> "KeptNetwork":
@@ -48,11 +42,7 @@ class KeptNetwork(ExplainedNetwork):
         super().__init__()
         reader, prompt, self.masks = blueprint.reader, list[int](), list[int]()
         for ids in reader.ids([description.lower() for description in blueprint.descriptions]):
-            prompt += [
-                *ids[: recipe.description_tokens].tolist(),
-                reader.marker("mask"),
-                reader.marker("sep"),
-            ]
+            prompt += [*ids[: recipe.description_tokens].tolist(), reader.marker("mask"), reader.marker("sep")]
             self.masks.append(len(prompt) - 1)  # one further on, after CLS
         self.encoder = TransformerEncoder(recipe, blueprint, prompt)
         self.encoder.global_places += self.masks

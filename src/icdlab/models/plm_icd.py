@@ -10,12 +10,7 @@ from torch import Tensor
 from icdlab.models.neural import Blueprint
 from icdlab.models.parts.attribution import ExplainedNetwork
 from icdlab.models.parts.heads import LabelAttention
-from icdlab.models.parts.transformer import (
-    CHUNKED_ROBERTA,
-    EncoderSettings,
-    TransformerEncoder,
-    TransformerRecipe,
-)
+from icdlab.models.parts.transformer import CHUNKED_ROBERTA, EncoderSettings, TransformerEncoder, TransformerRecipe
 from icdlab.training.batching import Batch
 from icdlab.training.network import Output
 from icdlab.training.settings import TrainingSettings

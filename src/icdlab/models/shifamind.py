@@ -78,10 +78,7 @@ class ShifaMindNetwork(BottleneckNetwork):
     def weigh(self, output: Output, batch: Batch) -> dict[str, Tensor]:
         losses = super().weigh(output, batch)
         alignment = 1 - F.cosine_similarity(output.inner["head_input"].float(), output.inner["summary"].float()).mean()
-        return losses | {
-            "loss": losses["loss"] + self.recipe.alignment_weight * alignment,
-            "alignment_loss": alignment,
-        }
+        return losses | {"loss": losses["loss"] + self.recipe.alignment_weight * alignment, "alignment_loss": alignment}
 
     def explain(self, batch: Batch, method: str) -> tuple[Tensor, Weigher]:
         """Attention here is per concept. State x gradient is per code, and costs a pass through the head only."""

@@ -91,13 +91,7 @@ def curves(findings: Findings) -> Figure | None:
                 values = np.array([point[key] for point in curve])
                 scale = values.max() if key == "train_loss" else 1
                 axes.plot(
-                    range(1, len(curve) + 1),
-                    values / scale,
-                    ".-",
-                    color=colour,
-                    linewidth=1,
-                    markersize=3,
-                    label=label,
+                    range(1, len(curve) + 1), values / scale, ".-", color=colour, linewidth=1, markersize=3, label=label
                 )
         axes.set(title=name, ylim=(0, 1.03))
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

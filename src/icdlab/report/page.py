@@ -23,10 +23,7 @@ def write_report(findings: Findings, out: Path, restricted_cases: Path) -> None:
     tables = {table.name: table for table in _tables(findings) if table.rows}
     for table in tables.values():
         table.save(out / "tables", findings.data)
-    cases, restricted = (
-        interpretability.case_studies(findings),
-        findings.corpus.facts["sensitivity"] == "restricted",
-    )
+    cases, restricted = (interpretability.case_studies(findings), findings.corpus.facts["sensitivity"] == "restricted")
     context = {
         "f": findings,
         "facts": findings.corpus.facts,
@@ -91,10 +88,5 @@ def _render(context: dict[str, Any]) -> str:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    words = {
-        "figure": figure,
-        "metric_name": metric_name,
-        "with_interval": with_interval,
-        "rows_shown": ROWS_SHOWN,
-    }
+    words = {"figure": figure, "metric_name": metric_name, "with_interval": with_interval, "rows_shown": ROWS_SHOWN}
     return environment.get_template("page.html").render(context | words)

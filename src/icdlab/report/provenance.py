@@ -37,14 +37,6 @@ def cost(findings: Findings) -> Table:
                 f"{records[0]['truncated_share']:.0%}",
             ]
         )
-    header = [
-        "Model",
-        "Device",
-        "Seconds",
-        "Peak memory (MB)",
-        "Epochs",
-        "Tuned threshold",
-        "Notes cut short",
-    ]
+    header = ["Model", "Device", "Seconds", "Peak memory (MB)", "Epochs", "Tuned threshold", "Notes cut short"]
     note = "Per trial, with prediction. Memory is the worker process's. A plus marks a resumed trial's last stretch."
     return Table("cost", "Cost", note, header, rows, 2)

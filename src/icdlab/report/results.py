@@ -18,10 +18,7 @@ def leaderboard(evaluation: dict[str, Any], metrics: Sequence[str] = ()) -> Tabl
     primary = evaluation["metric"]
     metrics = list(
         dict.fromkeys(
-            [
-                primary,
-                *(metrics or ("macro_f1", "macro_f1_tuned", "micro_f1", "micro_f1_tuned", "macro_auc", "map")),
-            ]
+            [primary, *(metrics or ("macro_f1", "macro_f1_tuned", "micro_f1", "micro_f1_tuned", "macro_auc", "map"))]
         )
     )
     rows = [
@@ -34,12 +31,7 @@ def leaderboard(evaluation: dict[str, Any], metrics: Sequence[str] = ()) -> Tabl
         for name, model in ranked(evaluation).items()
     ]
     rows.append(
-        [
-            f"({BASELINE})",
-            MISSING,
-            MISSING,
-            *(with_interval(evaluation["baseline"][metric]) for metric in metrics),
-        ]
+        [f"({BASELINE})", MISSING, MISSING, *(with_interval(evaluation["baseline"][metric]) for metric in metrics)]
     )
     note = (
         f"{evaluation['notes']:,} test notes. {INTERVALS} SD is that of the first metric between seeds. "

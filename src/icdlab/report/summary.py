@@ -17,9 +17,7 @@ def show_summary(facts: dict[str, Any], evaluation: dict[str, Any], registered: 
     table = leaderboard(evaluation, ["micro_f1_tuned", "map"])
     say()
     show_table(
-        f"Leaderboard on {evaluation['notes']:,} test notes ({facts['sensitivity']} data)",
-        table.header,
-        table.rows,
+        f"Leaderboard on {evaluation['notes']:,} test notes ({facts['sensitivity']} data)", table.header, table.rows
     )
     for pair in evaluation["comparisons"][evaluation["metric"]]:
         say(pair["sentence"])

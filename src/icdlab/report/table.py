@@ -6,13 +6,7 @@ from pathlib import Path
 
 from icdlab.files.spreadsheets import write_csv
 
-LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "−": "$-$",
-    "–": "--",
-}
+LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "−": "$-$", "–": "--"}
 LATEX |= {"<": "$<$", ">": "$>$", "|": r"\textbar{}", "±": r"$\pm$", "[": "{[}", "]": "{]}", "\n": " "}
 LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 SIGNED = re.compile(r"\+\d[\d.]*( \[.*\])?")
@@ -40,24 +34,9 @@ class Table:
         header, *rows = (" & ".join(map(escape_latex, row)) + r" \\" for row in (self.header, *self.rows))
         columns = "l" * self.text_columns + "r" * (len(self.header) - self.text_columns)
         caption = escape_latex(f"{self.title} ({data}). {self.note}".strip())
-        opening = [
-            r"\begin{table}",
-            r"\centering\small",
-            rf"\caption{{{caption}}}",
-            rf"\begin{{tabular}}{{{columns}}}",
-        ]
+        opening = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}", rf"\begin{{tabular}}{{{columns}}}"]
         return "\n".join(
-            [
-                *opening,
-                r"\toprule",
-                header,
-                r"\midrule",
-                *rows,
-                r"\bottomrule",
-                r"\end{tabular}",
-                r"\end{table}",
-                "",
-            ]
+            [*opening, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
         )
 
 

@@ -92,18 +92,10 @@ def _add_api(app: FastAPI, coder: Coder, worker: Worker) -> None:
         facts = coder.manifest.model_dump(
             include={"model", "threshold", "system", "language", "sensitivity", "data_hash"}
         )
-        limits = {
-            "body_bytes": MAX_BODY_BYTES,
-            "notes": MAX_NOTES,
-            "characters": MAX_CHARACTERS,
-            "queue": MAX_QUEUE,
-        }
+        limits = {"body_bytes": MAX_BODY_BYTES, "notes": MAX_NOTES, "characters": MAX_CHARACTERS, "queue": MAX_QUEUE}
         return facts | {"codes": len(coder.manifest.titles), "limits": limits}
 
-    @app.post(
-        "/predict",
-        responses={413: {"description": "Over a limit"}, 429: {"description": "The queue is full"}},
-    )
+    @app.post("/predict", responses={413: {"description": "Over a limit"}, 429: {"description": "The queue is full"}})
     async def predict(request: PredictIn) -> PredictOut:
         notes = [
             Note(str(place) if note.id is None else note.id, note.text) for place, note in enumerate(request.notes)

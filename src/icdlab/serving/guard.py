@@ -65,10 +65,8 @@ class Guard:
 
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
         headers = Headers(scope=scope)
-        host, is_public = (
-            headers.get("host", ""),
-            scope["path"] in ("/", "/health") or scope["path"].startswith("/static/"),
-        )
+        host = headers.get("host", "")
+        is_public = scope["path"] in ("/", "/health") or scope["path"].startswith("/static/")
         # Without a token, a page elsewhere could reach this port by pointing a name of its own at loopback.
         if not self.token and not is_loopback(_hostname(host)):
             return 400, "the Host header must be a loopback address"

@@ -10,10 +10,8 @@ from icdlab.workspace.layout import KnowledgeSettings, Workspace
 
 
 def run(workspace: Workspace) -> None:
-    settings, knowledge = (
-        workspace.section("cohort", CohortSettings),
-        workspace.section("knowledge", KnowledgeSettings),
-    )
+    settings = workspace.section("cohort", CohortSettings)
+    knowledge = workspace.section("knowledge", KnowledgeSettings)
     with atomic_folder(workspace / at.COHORT) as out:
         build_cohort(workspace / at.EXTRACT, settings, knowledge.articles, out)
     corpus = Corpus(workspace / at.COHORT)

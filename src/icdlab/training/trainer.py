@@ -78,10 +78,7 @@ class Trainer:
         self.trained = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         groups = [
             {"params": [p for p in self.trained if p in in_encoder], "peak": settings.lr},
-            {
-                "params": [p for p in self.trained if p not in in_encoder],
-                "peak": settings.head_lr or settings.lr,
-            },
+            {"params": [p for p in self.trained if p not in in_encoder], "peak": settings.head_lr or settings.lr},
         ]
         self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, eps=settings.eps, fused=True)
 

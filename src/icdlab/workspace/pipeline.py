@@ -22,9 +22,7 @@ STAGES = {
     "validate": Stage((at.COHORT, at.CONCEPTS), ("validation",), (at.VALIDATION,)),
     "features": Stage((at.COHORT, at.VALIDATION, at.FEATURE_PLAN), (), (at.FEATURES,)),
     "train": Stage(
-        (at.COHORT, at.CONCEPTS, at.FEATURES, at.VARIANTS),
-        ("sweep.keep_weights", "evaluation.metric"),
-        (at.TRIALS,),
+        (at.COHORT, at.CONCEPTS, at.FEATURES, at.VARIANTS), ("sweep.keep_weights", "evaluation.metric"), (at.TRIALS,)
     ),
     "evaluate": Stage((at.COHORT, at.TRIALS), ("evaluation",), (at.EVALUATION, at.CURVES)),
     "explain": Stage((at.COHORT, at.CONCEPTS, at.TRIALS), ("explain", "evaluation.metric"), (at.EXPLANATION,)),

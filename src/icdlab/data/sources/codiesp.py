@@ -56,12 +56,7 @@ def _fields(path: Path, count: int, extract: Extract) -> Iterator[list[str]]:
 def _read_codes(folder: Path, extract: Extract) -> None:
     diagnoses, procedures = _required(folder / f"{folder.name}D.tsv"), folder / f"{folder.name}P.tsv"
     rows = [
-        {
-            "admission": case,
-            "code": dotted(code, "icd10", procedure),
-            "system": "icd10",
-            "procedure": procedure,
-        }
+        {"admission": case, "code": dotted(code, "icd10", procedure), "system": "icd10", "procedure": procedure}
         for path, procedure in ((diagnoses, False), (procedures, True))
         if path.exists()
         for case, code in _fields(path, 2, extract)

@@ -54,12 +54,7 @@ def _notes(settings: SourceSettings, codes: list[dict[str, Any]], extract: Extra
                 "text": note.text,
             }
             codes += [
-                {
-                    "admission": note.id,
-                    "code": code,
-                    "system": system,
-                    "procedure": is_procedure(code, system),
-                }
+                {"admission": note.id, "code": code, "system": system, "procedure": is_procedure(code, system)}
                 for code in _codes_in(row, columns.codes, system)
             ]
             content = hash(tuple(record.values()))

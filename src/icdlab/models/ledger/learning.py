@@ -86,10 +86,8 @@ def _presence(
     for start in range(0, len(chosen), NOTES_AT_ONCE):
         part = notes.take(chosen[start : start + NOTES_AT_ONCE])
         found = finder.find(part)[0]
-        cells, shape = (
-            (part.note_of(found.first).astype(np.int32), found.concepts.astype(np.int32)),
-            (len(part), len(finder.sizes)),
-        )
+        cells = (part.note_of(found.first).astype(np.int32), found.concepts.astype(np.int32))
+        shape = (len(part), len(finder.sizes))
         doubts = np.log1p(-strengths * AFFIRMED).astype(np.float32)
         scores.append(-csr_array((doubts[found.kinds], cells), shape).expm1())
         clean.append(csr_array((CLEAN[found.kinds], cells), shape))
@@ -120,10 +118,7 @@ def _agreement(present: csr_array, targets: csr_array, concepts: np.ndarray, cod
     for code, links in zip(np.unique(codes), np.split(order, np.flatnonzero(np.diff(codes[order])) + 1), strict=False):
         together = present[holders.indices[holders.indptr[code] : holders.indptr[code + 1]]].indices
         both[links] = np.bincount(together, minlength=present.shape[1])[concepts[links]]
-    occurs, coded = (
-        np.bincount(present.indices, minlength=present.shape[1])[concepts],
-        targets.sum(axis=0)[codes],
-    )
+    occurs, coded = (np.bincount(present.indices, minlength=present.shape[1])[concepts], targets.sum(axis=0)[codes])
     return [np.log1p(both) / 2, np.log1p(occurs - both) / 2, (both + 0.25) / (occurs + 1), both / (coded + 1)]
 
 

@@ -56,12 +56,7 @@ class LedgerModel(Model):
     ) -> None:
         """The first `labels` of `codes` always get a probability; the others only where a concept points at them."""
         self.codes, self.labels, self.language = codes, codes[:labels], language
-        self.vocabulary, self.weights, self.code_features, self.scorer = (
-            vocabulary,
-            weights,
-            code_features,
-            scorer,
-        )
+        self.vocabulary, self.weights, self.code_features, self.scorer = (vocabulary, weights, code_features, scorer)
         self.biases = scorer.biases(torch.from_numpy(code_features)).double().numpy()
         self.strengths = scorer.strengths().double().numpy()
 
@@ -101,10 +96,8 @@ class LedgerModel(Model):
         near = self.scorer.weights(torch.from_numpy(near), near=True).double().numpy()
         own = reading.hit_links < len(self.weights)
         pairs = np.empty((len(own), 2))
-        pairs[own], pairs[~own] = (
-            self.weights[reading.hit_links[own]],
-            near[reading.hit_links[~own] - len(self.weights)],
-        )
+        pairs[own] = self.weights[reading.hit_links[own]]
+        pairs[~own] = near[reading.hit_links[~own] - len(self.weights)]
         strengths, entries = map(torch.from_numpy, (self.strengths[reading.mentions.kinds], reading.entry_of_mention))
         scores = concept_scores(strengths, entries, len(reading.entry_notes))
         cells = np.unique(reading.hit_notes * len(self.codes) + reading.hit_codes, return_inverse=True)[1]
@@ -144,11 +137,9 @@ class LedgerModel(Model):
         """A concept's contribution is shared among its mentions by their strength."""
         reading, notes, names = books.reading, books.notes, self._names(text, books)
         order = np.argsort(reading.mentions.first, kind="stable")
-        first, last, entries = (
-            reading.mentions.first[order],
-            reading.mentions.last[order],
-            reading.entry_of_mention[order],
-        )
+        first = reading.mentions.first[order]
+        last = reading.mentions.last[order]
+        entries = reading.entry_of_mention[order]
         spans = np.stack([notes.starts[first], notes.starts[last] + notes.lengths[last]], axis=1).astype(int)
         strengths = self.strengths[reading.mentions.kinds[order]]
         shares = strengths * (books.scores / np.bincount(entries, strengths))[entries]
@@ -205,9 +196,7 @@ class LedgerModel(Model):
         for books in self._books(texts):
             squares = np.zeros((len(books.notes), len(self.labels) + 1))
             np.add.at(
-                squares,
-                (books.reading.hit_notes, books.reading.hit_codes.clip(0, len(self.labels))),
-                books.weights**2,
+                squares, (books.reading.hit_notes, books.reading.hit_codes.clip(0, len(self.labels))), books.weights**2
             )
             parts.append(np.sqrt(squares[:, :-1]))
         return {"head": np.concatenate(parts)}
@@ -228,19 +217,14 @@ class LedgerModel(Model):
         (folder / "vocabulary.json").write_text(f"[\n{lines}\n]\n", encoding="utf-8")
         facts = {"codes": self.codes, "labels": len(self.labels), "language": self.language}
         write_json(folder / "ledger.json", facts | {"near": vocabulary.near and vocabulary.near.facts}, indent=None)
-        tensors = {
-            "code_features": torch.from_numpy(self.code_features).contiguous(),
-            **self.scorer.state_dict(),
-        }
+        tensors = {"code_features": torch.from_numpy(self.code_features).contiguous(), **self.scorer.state_dict()}
         save_file(tensors, folder / "weights.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> "LedgerModel":
-        facts, tensors, scorer = (
-            read_json(folder / "ledger.json"),
-            load_file(folder / "weights.safetensors"),
-            Scorer(),
-        )
+        facts = read_json(folder / "ledger.json")
+        tensors = load_file(folder / "weights.safetensors")
+        scorer = Scorer()
         code_features = tensors.pop("code_features").numpy()
         scorer.requires_grad_(False).load_state_dict(tensors)
         number = {code: place for place, code in enumerate(facts["codes"])}
@@ -257,12 +241,4 @@ class LedgerModel(Model):
         table = np.array(links, float).reshape(-1, 4)
         near = NearMatcher(facts["near"]) if facts["near"] else None
         vocabulary = Vocabulary(list(phrases.values()), table[:, 0].astype(int), table[:, 1].astype(int), near)
-        return cls(
-            facts["codes"],
-            facts["labels"],
-            facts["language"],
-            vocabulary,
-            table[:, 2:],
-            code_features,
-            scorer,
-        )
+        return cls(facts["codes"], facts["labels"], facts["language"], vocabulary, table[:, 2:], code_features, scorer)

@@ -114,12 +114,7 @@ class NearMatcher:
         return csr_array(indicator([_grams(stem) for stem in stems], self.grams) / np.sqrt(lengths)[:, None])
 
     def _find_in(
-        self,
-        offset: int,
-        meanings: csr_array,
-        keyness: np.ndarray,
-        sentences: np.ndarray,
-        longest: np.ndarray,
+        self, offset: int, meanings: csr_array, keyness: np.ndarray, sentences: np.ndarray, longest: np.ndarray
     ) -> NearLinks:
         first, last = _windows(sentences)
         if not len(first):
@@ -156,12 +151,7 @@ class NearMatcher:
             *(match[best], name_covered[best], phrase_covered[best], self.official[name]),
             merit - (overlap * merit).max(axis=1, initial=0.4),
             np.log1p((overlap & (merit > merit[:, None] - 0.03)).sum(axis=1)),
-            *(
-                self.mass[name] / 10,
-                (last - first) / 2,
-                keyness[around].max(axis=1),
-                keyness[around].min(axis=1),
-            ),
+            *(self.mass[name] / 10, (last - first) / 2, keyness[around].max(axis=1), keyness[around].min(axis=1)),
             np.maximum(bordering[first], bordering[last + 2]),
             np.minimum(longest[around].min(axis=1) / (last - first + 1), 2),
         )

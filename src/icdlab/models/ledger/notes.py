@@ -107,18 +107,12 @@ def _read_note(text: str, language: Language, numbers: dict[str, int]) -> dict[s
     places[sentences == sentences.min(initial=len(text))] = PLACES.index("opening")
     # A word can be anything but affirmed only in such a section, after a cue in its sentence, or just before one.
     cues = np.array([-1, *sorted(context.cue_starts()), len(text) + 1])
-    cue_sentences, following = (
-        np.r_[-1, np.searchsorted(ends_of_sentences, cues[1:-1]), -1],
-        np.searchsorted(cues, starts),
-    )
+    cue_sentences = np.r_[-1, np.searchsorted(ends_of_sentences, cues[1:-1]), -1]
+    following = np.searchsorted(cues, starts)
     is_near = np.searchsorted(starts, cues[following]) - np.arange(len(starts)) <= CUE_REACH
     doubtful = (cue_sentences[following - 1] == sentences) | ((cue_sentences[following] == sentences) & is_near)
     assertions = np.zeros(len(words), int)
     for word_place in np.flatnonzero(doubtful | np.isin(kinds, ASSERTIONS)[section]).tolist():
         assertions[word_place] = ASSERTIONS.index(context.read(*rows[word_place][2:]).assertion)
     located = {"words": words, "sentences": sentences, "clauses": clauses % 256, "starts": starts}
-    return located | {
-        "assertions": assertions,
-        "places": places,
-        "lengths": (ends - starts).clip(0, 2**16 - 1),
-    }
+    return located | {"assertions": assertions, "places": places, "lengths": (ends - starts).clip(0, 2**16 - 1)}

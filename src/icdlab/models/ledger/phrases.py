@@ -114,19 +114,10 @@ class PhraseFinder:
         return np.array([phrases[ranges(starts, counts)], places + flipped, places + distance - flipped])
 
     def _complete(
-        self,
-        words: np.ndarray,
-        sentences: np.ndarray,
-        concepts: np.ndarray,
-        anchors: np.ndarray,
-        seconds: np.ndarray,
+        self, words: np.ndarray, sentences: np.ndarray, concepts: np.ndarray, anchors: np.ndarray, seconds: np.ndarray
     ) -> np.ndarray:
         """Rows of phrase, first word and last word. Each occurrence of the rarest stem keeps its tightest match."""
-        first, last, whole = (
-            np.minimum(anchors, seconds),
-            np.maximum(anchors, seconds),
-            np.ones(len(concepts), bool),
-        )
+        first, last, whole = (np.minimum(anchors, seconds), np.maximum(anchors, seconds), np.ones(len(concepts), bool))
         steps = np.array(sorted(range(-MAX_GAP - 2, MAX_GAP + 3), key=abs))
         for member in range(2, MAX_WORDS):
             rows = np.flatnonzero(whole & (self.sizes[concepts] > member))

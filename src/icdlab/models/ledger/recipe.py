@@ -99,11 +99,7 @@ class Ledger(Recipe):
     def _learn(self, cases: Cases, chosen: np.ndarray) -> Learned:
         opening = factor(np.arange(KINDS), "place") == PLACES.index("opening")
         return learn(
-            cases,
-            chosen,
-            np.where(opening, OPENING_STRENGTH, MENTION_STRENGTH),
-            self.near_matches,
-            self.penalty,
+            cases, chosen, np.where(opening, OPENING_STRENGTH, MENTION_STRENGTH), self.near_matches, self.penalty
         )
 
 

@@ -35,10 +35,7 @@ class Scorer(nn.Module):
     def strengths(self) -> Tensor:
         """Of one mention of each kind, from 0 to 1. No other assertion counts for more than an affirmed one."""
         affirmed, doubts = self.effects["assertion"].split([1, FACTORS["assertion"] - 1])
-        effects = {
-            **self.effects,
-            "assertion": torch.cat([affirmed, affirmed - 0.5 - 2 * F.softplus(doubts)]),
-        }
+        effects = {**self.effects, "assertion": torch.cat([affirmed, affirmed - 0.5 - 2 * F.softplus(doubts)])}
         return (
             MAX_STRENGTH
             * torch.stack([effects[name][values] for name, values in self._values.items()]).sum(0).sigmoid()
@@ -103,10 +100,8 @@ class Fold:
     def of(cls, learned: Learned, reading: Reading, targets: csr_array) -> "Fold":
         vocabulary, width = learned.vocabulary, targets.shape[1]
         used, hit_links = np.unique(reading.hit_links, return_inverse=True)
-        own, near = (
-            used[used < len(vocabulary.link_codes)],
-            used[used >= len(vocabulary.link_codes)] - len(vocabulary.link_codes),
-        )
+        own = used[used < len(vocabulary.link_codes)]
+        near = used[used >= len(vocabulary.link_codes)] - len(vocabulary.link_codes)
         cells, hit_cells = np.unique(reading.hit_notes * width + reading.hit_codes, return_inverse=True)
         gold_notes, gold_codes = targets.nonzero()
         gold = np.isin(cells, gold_notes.astype(np.int64) * width + gold_codes)
@@ -121,13 +116,7 @@ class Fold:
         arrays = (
             np.hstack([learned.link_features[own], learned.code_features[vocabulary.link_codes[own]]]),
             np.hstack([reading.near_features[near], learned.code_features[reading.near_codes[near]]]),
-            *(
-                distinct,
-                reading.mentions.kinds.astype(int),
-                reading.entry_of_mention,
-                reading.hit_entries,
-                hit_links,
-            ),
+            *(distinct, reading.mentions.kinds.astype(int), reading.entry_of_mention, reading.hit_entries, hit_links),
             *(hit_cells, cell_codes, gold.astype(np.float32), silent.astype(np.float32)),
         )
         return cls(*map(torch.from_numpy, arrays))

@@ -37,28 +37,17 @@ class Reading:
 
 class Vocabulary:
     def __init__(
-        self,
-        phrases: Sequence[Phrase],
-        link_concepts: np.ndarray,
-        link_codes: np.ndarray,
-        near: NearMatcher | None,
+        self, phrases: Sequence[Phrase], link_concepts: np.ndarray, link_codes: np.ndarray, near: NearMatcher | None
     ) -> None:
         """Links are in the order of their concepts."""
-        self.phrases, self.link_concepts, self.link_codes, self.near = (
-            phrases,
-            link_concepts,
-            link_codes,
-            near,
-        )
+        self.phrases, self.link_concepts, self.link_codes, self.near = (phrases, link_concepts, link_codes, near)
         self.finder = PhraseFinder(phrases)
 
     def read(self, notes: Notes) -> Reading:
         mentions, longest = self.finder.find(notes)
-        link_concepts, near_codes, near_features = (
-            self.link_concepts,
-            np.empty(0, int),
-            np.empty((0, len(FEATURES)), np.float32),
-        )
+        link_concepts = self.link_concepts
+        near_codes = np.empty(0, int)
+        near_features = np.empty((0, len(FEATURES)), np.float32)
         if self.near and len(notes):
             found = self.near.find(notes, longest)
             first, last, near_codes, near_features = (
@@ -79,9 +68,5 @@ class Vocabulary:
         starts = np.searchsorted(link_concepts, entry_concepts)
         counts = np.searchsorted(link_concepts, entry_concepts, "right") - starts
         links = ranges(starts, counts)
-        hits = (
-            np.repeat(np.arange(len(entries)), counts),
-            links,
-            np.concatenate([self.link_codes, near_codes])[links],
-        )
+        hits = (np.repeat(np.arange(len(entries)), counts), links, np.concatenate([self.link_codes, near_codes])[links])
         return Reading(mentions, entry_of_mention, entry_notes, entry_concepts, *hits, near_codes, near_features)

@@ -9,13 +9,7 @@ class Convolution(nn.Conv1d):
     """Keeps the length. It is centred, or if `causal` sees only the words up to its position."""
 
     def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        kernel: int,
-        dilation: int = 1,
-        bias: bool = True,
-        causal: bool = False,
+        self, inputs: int, outputs: int, kernel: int, dilation: int = 1, bias: bool = True, causal: bool = False
     ) -> None:
         super().__init__(inputs, outputs, kernel, dilation=dilation, bias=bias)
         reach = (kernel - 1) * dilation

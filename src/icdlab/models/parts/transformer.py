@@ -129,10 +129,7 @@ class TransformerEncoder(Encoder):
         states = self._encode(ids, real) if len(batch.ids) == 1 else self._encode_by_length(ids, real, lengths)
         if used.all():
             return states.unflatten(0, used.shape), real.unflatten(0, used.shape)
-        spread, mask = (
-            states.new_zeros(*used.shape, *states.shape[1:]),
-            real.new_zeros(*used.shape, real.shape[1]),
-        )
+        spread, mask = (states.new_zeros(*used.shape, *states.shape[1:]), real.new_zeros(*used.shape, real.shape[1]))
         spread[used], mask[used] = states, real
         return spread, mask
 
