@@ -8,10 +8,10 @@ from icdlab.models import tfidf
 def test_a_sample_keeps_the_positives_and_the_hard_negatives_and_stands_for_all():
     gold, likeness = np.arange(20_000) < 30, np.arange(20_000.0)
     rows, weights = tfidf.sample_notes(gold, likeness)
-    assert len(set(rows)) == len(rows) == 4030 and weights.sum() == pytest.approx(20_000)
-    assert set(rows[weights == 1]) == {*range(30), *range(18_000, 20_000)}
-    rows, weights = tfidf.sample_notes(gold[:4000], likeness[:4000])
-    assert sorted(rows) == list(range(4000)) and set(weights) == {1}
+    assert len(set(rows)) == len(rows) == 330 and weights.sum() == pytest.approx(20_000)
+    assert set(rows[weights == 1]) == {*range(30), *range(19_850, 20_000)}
+    rows, weights = tfidf.sample_notes(gold[:300], likeness[:300])
+    assert sorted(rows) == list(range(300)) and set(weights) == {1}
 
 
 @pytest.mark.xdist_group("tfidf")

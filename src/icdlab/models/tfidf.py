@@ -1,7 +1,7 @@
 """The linear floor: TF-IDF of words and word pairs, and a logistic regression per code.
 
-For each code, a term is first scaled by the size of its log-odds ratio (Wang and Manning 2012), so that
-telling terms are penalised less.
+Each code takes the terms most associated with it, scaled by the size of their log-odds ratio (Wang and
+Manning 2012), so that telling terms are penalised less.
 """
 
 from collections import Counter
@@ -16,14 +16,16 @@ from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from icdlab.evaluation.scores import Scores
+from icdlab.evaluation.scores import Scores, best_of
 from icdlab.features.words import WORD, common_terms, words_of
 from icdlab.files.atomic import read_json, write_json
 from icdlab.models.base import Attribution, Model, Recipe, TrainingData
 from icdlab.training.session import Session
 
 MAX_WEIGHTS = 250_000_000  # terms x codes: a gigabyte
-MIN_NEGATIVES, NEGATIVES_PER_POSITIVE = 4000, 10  # a code with more than that is fitted on a sample of them
+# A code's regression grows with its positives, and not with the corpus.
+MIN_NEGATIVES, NEGATIVES_PER_POSITIVE = 200, 10
+MIN_TERMS, TERMS_PER_POSITIVE = 500, 100
 CODES_AT_ONCE = 64
 
 
@@ -69,25 +71,29 @@ class Tfidf(Recipe):
             shares = (golds.sum(axis=1, keepdims=True) + 0.5) / (len(train) + 1)
             odds = (with_code + 2 * shares) / (occurs - with_code + 2 - 2 * shares)
             ratios = (np.log(odds) - logit(shares)).astype(np.float32)
-            for column, parts in enumerate(zip(golds, ratios, (vectors @ ratios.T).T, strict=True), start):
-                arrays["weights"][:, column], arrays["bias"][column] = self._regress(vectors, *parts)
+            expected, likeness = occurs * shares, (vectors @ ratios.T).T
+            surprise = np.abs(with_code - expected) / np.sqrt(expected + 1)
+            for row, gold in enumerate(golds):
+                if gold.all() or not gold.any():
+                    arrays["bias"][start + row] = logit(shares[row, 0])
+                    continue
+                kept = np.sort(best_of(surprise[row], MIN_TERMS + TERMS_PER_POSITIVE * int(gold.sum())))
+                rows, weights = sample_notes(gold, likeness[row])
+                fitted = self._regress(vectors[rows][:, kept], np.abs(ratios[row, kept]), gold[rows], weights)
+                arrays["weights"][kept, start + row], arrays["bias"][start + row] = fitted
         return model
 
     def _regress(
-        self, vectors: csr_array, gold: np.ndarray, ratios: np.ndarray, likeness: np.ndarray
+        self, vectors: csr_array, scale: np.ndarray, gold: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, float]:
         from sklearn.linear_model import LogisticRegression
 
-        if gold.all() or not gold.any():
-            return np.zeros(len(ratios)), float(logit((gold.sum() + 0.5) / (len(gold) + 1)))
-        rows, weights = sample_notes(gold, likeness)
-        scaled, scale = vectors[rows], np.abs(ratios).astype(float)
-        scaled.data = scaled.data * scale[scaled.indices]
+        vectors.data = vectors.data.astype(float) * scale[vectors.indices]
         # The tolerance is liblinear's own for this solver.
         fitted = LogisticRegression(
             C=self.inverse_penalty, solver="liblinear", dual=True, tol=0.1, max_iter=1000, random_state=0
         )
-        fitted.fit(scaled, gold[rows], weights)
+        fitted.fit(vectors, gold, weights)
         return fitted.coef_[0] * scale, float(fitted.intercept_[0])
 
     def load(self, folder: Path) -> "TfidfModel":
