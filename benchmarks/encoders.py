@@ -17,7 +17,6 @@ from icdlab.training.batching import Batch, length_mask
 from icdlab.training.network import has_fast_bf16
 
 MODERNBERT = {"name": "answerdotai/ModernBERT-base"}
-SHIFAMIND = recipe("shifamind", {"encoder": MODERNBERT})
 # The paper's batch of eight, padded, would not fit in 24 GB.
 IN_FOURS = recipe("shifamind", {"encoder": MODERNBERT, "training": {"batch_size": 4}})
 PLM_ICD = recipe("plm-icd", {"encoder": {"name": "sentence-transformers/all-MiniLM-L6-v2"}})

@@ -5,8 +5,9 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from random import Random
 
@@ -18,6 +19,24 @@ from icdlab import Coder
 from icdlab.data.sources.demo import CONDITIONS, invent_note
 
 CLIENTS, SECONDS = 16, 60
+
+
+@contextmanager
+def served(model: str | Path) -> Iterator[tuple[str, psutil.Popen]]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [Path(sys.executable).with_name("icdlab"), "serve", "--model", model, f"--port={port}"]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as server:
+        try:
+            for _ in range(600):
+                with suppress(httpx.TransportError):
+                    httpx.get(f"http://127.0.0.1:{port}/health")
+                    break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}", server
+        finally:
+            server.terminate()
 
 
 def client(address: str, number: int, expected: dict[str, list[str]], deadline: float) -> list[tuple[float, bool]]:
@@ -37,28 +56,13 @@ def main(model: str) -> None:
     texts = [invent_note(Random(seed), Random(seed).sample(list(CONDITIONS), 4)) for seed in range(200)]
     coder = Coder.load(model)
     expected = {text: [code.code for code in coder.predict(text, evidence=False)[0].codes] for text in texts}
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    address, command = f"http://127.0.0.1:{port}", [Path(sys.executable).with_name("icdlab"), "serve", "--model", model]
-    with (
-        psutil.Popen([*command, "--port", str(port)], stdout=subprocess.DEVNULL) as server,
-        ThreadPoolExecutor(CLIENTS) as pool,
-    ):
-        try:
-            for _ in range(600):
-                with suppress(httpx.TransportError):
-                    httpx.get(f"{address}/health")
-                    break
-                time.sleep(0.1)
-            deadline, memory = time.monotonic() + SECONDS, []
-            running = [pool.submit(client, address, number, expected, deadline) for number in range(CLIENTS)]
-            for _ in range(6):
-                time.sleep(SECONDS / 6)
-                memory.append(server.memory_info().rss // 2**20)
-            latencies, right = np.array([outcome for future in running for outcome in future.result()]).T
-        finally:
-            server.terminate()
+    with served(model) as (address, server), ThreadPoolExecutor(CLIENTS) as pool:
+        deadline, memory = time.monotonic() + SECONDS, []
+        running = [pool.submit(client, address, number, expected, deadline) for number in range(CLIENTS)]
+        for _ in range(6):
+            time.sleep(SECONDS / 6)
+            memory.append(server.memory_info().rss // 2**20)
+        latencies, right = np.array([outcome for future in running for outcome in future.result()]).T
     times = {f"p{share}_ms": round(1000 * np.percentile(latencies, share)) for share in (50, 99)}
     counts = {"requests": len(right), "wrong": int((right == 0).sum()), "per_second": round(len(right) / SECONDS)}
     print(json.dumps({"model": coder.manifest.model, **counts, **times, "memory_mb_each_10_s": memory}))

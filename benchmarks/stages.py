@@ -6,9 +6,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
+import httpx
+
+from benchmarks.case import timed
 from benchmarks.inputs import notes
+from benchmarks.service import served
+from icdlab import Coder
+from icdlab.files.notes import Note, read_notes
 from icdlab.files.spreadsheets import write_csv
 from icdlab.workspace.pipeline import STAGES
 
@@ -28,6 +35,20 @@ def time_command(name: str, folder: Path, *arguments: object) -> None:
         sys.exit(f"{name} failed")
     seconds = round(time.perf_counter() - started, 1)
     print(json.dumps({"step": name, "seconds": seconds, "peak_mb": usage.ru_maxrss // 1024}), flush=True)
+
+
+def time_loaded(name: str, model: Path, new: list[Note]) -> None:
+    """Milliseconds a note, with evidence for 15 codes, once the model is loaded."""
+    coder, figures = Coder.load(model), {}
+    with served(model) as (address, _), httpx.Client(timeout=600) as session:
+
+        def post(batch: list[Note]) -> None:
+            session.post(f"{address}/predict", json={"notes": list(map(vars, batch)), "top": 15}).raise_for_status()
+
+        for way, send in (("python", partial(coder.predict, top=15)), ("http", post)):
+            figures[f"{way}_singly_ms"] = timed(lambda send=send: [send([note]) for note in new])[0]
+            figures[f"{way}_together_ms"] = timed(partial(send, new))[0]
+    print(json.dumps({"step": name} | {key: round(1000 * value / len(new), 1) for key, value in figures.items()}))
 
 
 def write_inputs(folder: Path, count: int, codes: int) -> None:
@@ -62,6 +83,8 @@ def main(top: Path, count: int = 1000, codes: int = 50) -> None:
     time_command("concepts", top, "concepts", "new.csv")
     time_command("score", top, "score", "--gold=gold.csv", *(f"--predictions={model}.jsonl" for model in MODELS))
     time_command("export", top / "w", "export", "../exported")
+    for model in MODELS:
+        time_loaded(model, top / f"w/results/trials/{model}/seed-0/model", list(read_notes(top / "new.csv")))
 
 
 if __name__ == "__main__":

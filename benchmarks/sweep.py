@@ -18,12 +18,12 @@ from icdlab.files.hashing import hash_value
 from icdlab.models.table import recipe
 
 TRIALS = 20
-CAML = {"words": {"epochs": 1, "skip_gram": False}, "training": {"epochs": 6, "patience": None}}
+CAML = {"words": {"epochs": 1, "skip_gram": False}, "training": {"epochs": 2, "patience": None}}
 [VARIANT] = plan(SweepSettings(run=("caml",), seeds=TRIALS), {"caml": CAML}, {})
 
 
 def prepare(folder: Path, seed: int) -> None:
-    make_cohort(folder, seed, 500)
+    make_cohort(folder, seed, 400)
     tokens = training_data(folder, recipe("caml", CAML)).features["tokens"]
     write_json(folder / "features/index.json", {hash_value(VARIANT.features["tokens"]): tokens.name})
 
