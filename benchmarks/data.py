@@ -120,7 +120,7 @@ def extract(folder: Path, seed: int) -> tuple[float, int]:
     seconds, _ = timed(
         lambda: extract_source(SourceSettings(kind="mimic-iv", system="icd10", paths=(folder,)), folder / "out")
     )
-    batches = pq.ParquetFile(folder / "out/notes.parquet").iter_batches(4096, columns=["text"])
+    batches = pq.ParquetFile(folder / "out/notes.parquet", pre_buffer=False).iter_batches(4096, columns=["text"])
     return seconds, 1 + sum(len(batch) + pc.sum(pc.count_substring(batch["text"], "\n")).as_py() for batch in batches)
 
 

@@ -1,9 +1,10 @@
-"""A sweep on two Ray nodes that have declared GPUs and cannot see the workspace."""
+"""Sweeps on Ray nodes that have declared GPUs and cannot see the workspace. The tests run in order, and lose nodes."""
 
 import json
 import re
 import shutil
 from collections import Counter
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -24,6 +25,7 @@ SETTINGS = CHEAP | {
     "sweep.seeds": 2,
     "resources": {"cpus": 1, "checkpoint_seconds": 0.2},
 }
+NODES = [{"num_cpus": 2, "num_gpus": 1}, {"num_cpus": 3, "num_gpus": 2}, {"num_cpus": 4}]
 LINE = re.compile(r"(\S+)(?: seed (\d))?: (started|\d+ s) on node (\w+)(?: with GPU (\d))?")
 
 
@@ -46,7 +48,7 @@ def alone(top):
 def cluster(top, alone):
     with (
         servers.s3("cluster") as (client, variables),
-        servers.ray_nodes([{"num_cpus": 2, "num_gpus": 1}, {"num_cpus": 3, "num_gpus": 2}], top, variables) as found,
+        servers.ray_nodes(NODES, top, variables) as found,
     ):
         yield *found[:2], variables | found[2], client, found[3]
 
@@ -60,6 +62,12 @@ def copy_of(alone, name, settings):
 
 def predictions(folder):
     return {path.parts[-3:]: path.read_bytes() for path in folder.glob("results/trials/*/*/test.safetensors")}
+
+
+def kill_node(raylet):
+    for member in [psutil.Process(raylet), *psutil.Process(raylet).children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            member.kill()
 
 
 def test_what_cannot_work_is_refused_at_once(alone, cluster, top):
@@ -85,11 +93,25 @@ def test_a_search_through_a_mounted_folder(alone, cluster, tmp_path):
     assert [path.stat().st_mode & 0o077 for path in tmp_path.glob("trials/*")] == [0]
 
 
+def test_losing_the_only_node_that_would_do_ends_the_stage(alone, cluster, tmp_path):
+    resources = {"address": cluster[0], "storage": str(tmp_path), "cpus": 4, "gpus": 0}
+    folder = copy_of(alone, "stranded", {"resources": resources, "sharing.cluster": True})
+    script = "from icdlab import cli; from icdlab.experiments import tuning; tuning.PATIENCE_SECONDS = 3; cli.main()"
+    with (
+        (folder / "log").open("w") as log,
+        started(folder, "python", "-c", script, "stage", "train", log=log, **cluster[2]) as process,
+    ):
+        wait_for(lambda: process.poll() is not None or "started on" in (folder / "log").read_text())
+        kill_node(list(cluster[1].values())[2])
+        assert process.wait(120) == 1
+    assert "Error: the cluster has lost every node with 4 CPUs" in (folder / "log").read_text()
+
+
 def test_a_sweep_survives_a_node_and_gives_the_single_machines_results(alone, cluster):
     address, raylets, variables, client, nodes_folder = cluster
     resources = {"address": address, "storage": "s3://cluster/study", "gpus": {"caml": 0.5}}
     folder = copy_of(alone, "spread", {"resources": resources, "sharing.cluster": True, "sweep.seeds": 3})
-    log, (head, other) = folder / "log", raylets
+    log, (head, other, _) = folder / "log", raylets
 
     def caml_has_a_checkpoint_on_the_other_node():
         keys = [name.rpartition("/")[2] for name in servers.objects(client, "cluster") if "/running/" in name]
@@ -99,9 +121,7 @@ def test_a_sweep_survives_a_node_and_gives_the_single_machines_results(alone, cl
     run(folder, "icdlab", "stage", "plan")
     with log.open("w") as file, started(folder, "icdlab", "stage", "train", log=file, **variables) as process:
         wait_for(lambda: process.poll() is not None or caml_has_a_checkpoint_on_the_other_node(), 300)
-        victim = psutil.Process(raylets[other])
-        for member in [victim, *victim.children(recursive=True)]:
-            member.kill()
+        kill_node(raylets[other])
         assert process.wait(600) == 0, log.read_text()
     output = log.read_text()
     assert "node was lost; resuming" in output and "FAILED" not in output

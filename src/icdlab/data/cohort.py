@@ -154,7 +154,7 @@ def _write_notes(
     """Join each admission's notes in order, and record where each starts in the joined text."""
     places = admissions.index.get_indexer(notes["admission"])
     batches, start = [], 0
-    for batch in pq.ParquetFile(extract / "notes.parquet").iter_batches(2048, columns=["text"]):
+    for batch in pq.ParquetFile(extract / "notes.parquet", pre_buffer=False).iter_batches(2048, columns=["text"]):
         batches.append(batch["text"].filter(places[start : start + len(batch)] >= 0))
         start += len(batch)
     texts = pa.chunked_array(batches)

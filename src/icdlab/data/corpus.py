@@ -78,7 +78,8 @@ class Corpus:
         wanted = np.full(len(self.splits), rows is None)
         wanted[rows if rows is not None else slice(0)] = True
         start = 0
-        for batch in pq.ParquetFile(self.folder / "notes.parquet").iter_batches(512, columns=["text"]):
+        file = pq.ParquetFile(self.folder / "notes.parquet", pre_buffer=False)  # or all that was read stays in memory
+        for batch in file.iter_batches(512, columns=["text"]):
             yield from batch["text"].filter(wanted[start : start + len(batch)]).to_pylist()
             start += len(batch)
 

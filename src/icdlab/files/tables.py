@@ -171,7 +171,7 @@ def _arrow(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
         if table_suffix(name) == ".feather":
             batches = pa.ipc.open_file(stream).read_all().to_batches(1024)
         else:
-            batches = pq.ParquetFile(stream).iter_batches(1024)
+            batches = pq.ParquetFile(stream, pre_buffer=False).iter_batches(1024)
         for number, record in enumerate(chain.from_iterable(b.to_pylist() for b in batches), 1):
             yield number, {_plain(key): value for key, value in record.items()}
     except pa.ArrowException:
