@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import torch
 from pydantic import Field
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from icdlab.features.articles import load_articles
 from icdlab.models.base import TrainingData
@@ -47,7 +48,8 @@ class Intersection(nn.Module):
 
     def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
         """From distinct words B x D, the scores B x L and the gates B x L x size."""
-        shared = self.in_article[words].transpose(1, 2).float() @ self.embedding(words)
+        holds = F.embedding(words, self.in_article.view(torch.uint8)).float()  # bytes convert faster than booleans
+        shared = holds.mT @ self.embedding(words)
         gates = torch.sigmoid(self.gate(shared))
         return self.score(gates * shared)[..., 0], gates
 
