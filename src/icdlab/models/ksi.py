@@ -12,7 +12,6 @@ from collections.abc import Sequence
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from icdlab.features.articles import load_articles
 from icdlab.models.base import TrainingData
@@ -48,8 +47,9 @@ class Intersection(nn.Module):
 
     def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
         """From distinct words B x D, the scores B x L and the gates B x L x size."""
-        holds = F.embedding(words, self.in_article.view(torch.uint8)).float()  # bytes convert faster than booleans
-        shared = holds.mT @ self.embedding(words)
+        # Note by note, so that each words x codes matrix stays in the cache.
+        notes = zip(words, self.embedding(words), strict=True)
+        shared = torch.stack([self.in_article.index_select(0, own).float().T @ vectors for own, vectors in notes])
         gates = torch.sigmoid(self.gate(shared))
         return self.score(gates * shared)[..., 0], gates
 
