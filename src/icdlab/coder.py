@@ -14,7 +14,7 @@ from icdlab.evaluation.scores import ABSENT, best_of
 from icdlab.explain.evidence import Evidence, Words
 from icdlab.files.notes import Note
 from icdlab.knowledge import official
-from icdlab.models.base import Attribution, Examination, Model
+from icdlab.models.base import Attribution, Examination
 from icdlab.models.saved import SavedModel
 
 if TYPE_CHECKING:
@@ -83,18 +83,15 @@ class Coder:
     ) -> Iterator[Result]:
         if top is not None and top < 1:
             raise IcdlabError("top must be at least 1")
+        examine = self.model.examine if evidence else self.model.examine_lazily
         named = (_as_note(note, place) for place, note in enumerate(notes))
         while batch := list(islice(named, BATCH_NOTES)):
             texts, results = [note.text for note in batch], {}
-            for found in self.model.examine(texts, self.model.methods[0]) if evidence else self._scored(texts):
+            for found in examine(texts, self.model.methods[0]):
                 row = found.probabilities
                 count = min(top or max(at_least, int((row > self.threshold).sum())), int((row != ABSENT).sum()))
                 results[found.place] = self._result(batch[found.place], found, best_of(row, count), evidence)
             yield from (results[place] for place in range(len(batch)))
-
-    def _scored(self, texts: list[str]) -> Iterator[Examination]:
-        """Without the shared work of attribution."""
-        return Model.examine(self.model, texts, self.model.methods[0])
 
     def _result(self, note: Note, found: Examination, columns: np.ndarray, explain: bool) -> Result:
         codes, probabilities = [found.codes[column] for column in columns], found.probabilities[columns]

@@ -97,20 +97,11 @@ class Sweep(ExitStack):
             keys = {role: index[hash_value(description)] for role, description in variant.features.items()}
             return {role: share(inputs.features / key, f"features/{key}") for role, key in keys.items()}
 
-        return [
-            Job(
-                v.name,
-                v.name,
-                v.model,
-                v.settings,
-                0,
-                v.code,
-                corpus,
-                concepts if v.uses_concepts else None,
-                features(v),
-            )
-            for v in self.variants
-        ]
+        def job(v: Variant) -> Job:
+            own = concepts if v.uses_concepts else None
+            return Job(v.name, v.name, v.model, v.settings, 0, v.code, corpus, own, features(v))
+
+        return list(map(job, self.variants))
 
     def _search(self, job: Job, settings: SearchSettings, jobs: Sequence[Job]) -> Path:
         def search(folder: Path) -> None:

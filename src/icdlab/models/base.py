@@ -78,6 +78,10 @@ class Model(ABC):
 
     def examine(self, texts: Sequence[str], method: str) -> Iterator[Examination]:
         """In any order. A model overrides this if scores and attributions can share their work."""
+        return self.examine_lazily(texts, method)
+
+    def examine_lazily(self, texts: Sequence[str], method: str) -> Iterator[Examination]:
+        """Nothing is done towards an attribution until it is asked for."""
         scores = self.predict(texts)
         for place, text in enumerate(texts):
             yield Examination(place, scores.codes, scores.matrix[place], partial(self.attribute, text, method=method))
