@@ -26,7 +26,7 @@ def publish(sweep: SweepRecord, tracker: Tracker, decisions: Path) -> dict[str, 
                 f"val_{metric}": validation[trial.variant],
             }
             card = model_card(trial, sweep.facts, sweep.evaluation, sweep.explanation)
-            versions[trial.variant] = registry.register(trial, runs[trial.name], card, tags, tracker.home / ".icdlab")
+            versions[trial.variant] = registry.register(trial, runs[trial.name], card, tags, tracker.private)
         registry.mark_current({variant: version.version for variant, version in versions.items()})
         champion, why = Champion(registry, decisions).after_sweep(
             versions[sweep.evaluation["best_on_validation"]], metric, {trial.key for trial in sweep.trials}

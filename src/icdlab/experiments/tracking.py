@@ -61,6 +61,10 @@ class Tracker:
         return self.home / ARTIFACTS
 
     @property
+    def private(self) -> Path:
+        return self.home / ".icdlab"
+
+    @property
     def exists(self) -> bool:
         return (self.home / DATABASE).is_file()
 
@@ -76,10 +80,9 @@ class Tracker:
         import mlflow
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)
-        with FileLock(self.home / ".icdlab" / "mlflow.lock"):
-            if not (
-                self.server or self.exists
-            ):  # a database that is killed while its tables are made cannot be opened again
+        with FileLock(self.private / "mlflow.lock"):
+            # A database that is killed while its tables are made cannot be opened again.
+            if not (self.server or self.exists):
                 with atomic(self.home / DATABASE) as scratch:
                     mlflow.MlflowClient(_uri(scratch), _uri(scratch)).search_registered_models()
             client = mlflow.MlflowClient(self.uri, self.uri)

@@ -12,6 +12,7 @@ from charset_normalizer import from_bytes
 
 from icdlab.errors import IcdlabError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE_BYTES = 16 * 2**20
 MAX_FILE_CHARACTERS, MAX_LINE_CHARACTERS = 500_000_000, 50_000_000  # the first is for what is read whole
 
@@ -32,8 +33,9 @@ def as_text(stream: IO[bytes], name: str) -> Iterator[TextIO]:
             sample = sample[: sample.rfind(b"\n")]  # so that no character is cut
         # Judged on one byte, no reading looks odder than another, so the first that decodes wins. Judged on
         # more, a short UTF-8 note with a few symbols is often taken for Windows-1252.
-        options = {"steps": 1, "chunk_size": 1, "threshold": 10, "preemptive_behaviour": False}
-        match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], **options).best()  # type: ignore[arg-type]
+        match = from_bytes(
+            sample, steps=1, chunk_size=1, threshold=10, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        ).best()
         if match is None or "\0\0" in str(match):
             raise IcdlabError(f"{name} is not a text file; save it as UTF-8")
         yield io.TextIOWrapper(stream, match.encoding.replace("utf_8", "utf_8_sig"), newline="")

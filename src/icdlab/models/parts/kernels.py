@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
+from icdlab.training.batching import length_mask
 from icdlab.training.dropout import drop
 
 NAME = "icdlab"
@@ -55,8 +56,8 @@ def attend_globally(query: Tensor, key: Tensor, value: Tensor, lengths: list[int
     if min(lengths) == width:
         return attend(query, key, value, None, dropout)
     if width <= FEW_KEYS:
-        real = torch.arange(width) < torch.tensor(lengths)[:, None]
-        return attend(query, key, value, real[:, None, None].to(key.device), dropout)
+        real = length_mask(torch.tensor(lengths, device=key.device), width)
+        return attend(query, key, value, real[:, None, None], dropout)
     notes = zip(query.split(1), key.split(1), value.split(1), lengths, strict=True)
     return torch.cat([attend(q, k[:, :, :length], v[:, :, :length], None, dropout) for q, k, v, length in notes])
 
