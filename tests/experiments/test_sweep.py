@@ -272,3 +272,11 @@ def test_the_card_names_codes_without_evidence_and_an_encoder_that_saw_mimic(wor
     rates = {"tfidf": {"evidence_rate": {"I10": 0.9, "Z87.891": 0.1}}}
     card = model_card(trial, Corpus(workspace / "data/cohort").facts, evaluation, rates)
     assert "seldom finds supporting text: Z87.891." in card and "abc123. Its pretraining included MIMIC" in card
+
+
+def test_a_model_whose_upload_was_cut_off_is_uploaded_again(workspace):
+    for pattern in ("card.md", "weights.safetensors"):
+        for file in list((workspace / "mlartifacts").rglob(pattern)):
+            file.unlink()
+    run(workspace.root, "icdlab", "stage", "register")  # this process's MLflow remembers where the runs were made
+    assert Coder.load("tfidf").predict("Known hypertension.", top=1)[0].codes[0].code == "I10"

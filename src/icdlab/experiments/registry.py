@@ -12,6 +12,7 @@ from icdlab.files.atomic import build_once, scratch_path
 
 CHAMPION = "champion"
 ARTIFACT = "model"
+CARD = f"{ARTIFACT}/card.md"  # written last, so a model without it did not arrive whole
 MODEL_FOLDER = "data/model"  # where MLflow puts the saved model within a version
 
 
@@ -65,11 +66,11 @@ class Registry:
             self.client.create_registered_model(self.name, description="ICD coders. For research use only.")
         version = self.with_key(trial.key)
         run_id = version.run_id if version else run_id
-        if version is None or not self.client.list_artifacts(run_id, ARTIFACT):
+        if CARD not in [file.path for file in self.client.list_artifacts(run_id, ARTIFACT)]:
             with scratch_path(scratch / ARTIFACT) as folder:
                 save_pyfunc(trial.folder / "model", folder)
                 self.client.log_artifacts(run_id, str(folder), ARTIFACT)
-        self.client.log_text(run_id, card, f"{ARTIFACT}/card.md")
+        self.client.log_text(run_id, card, CARD)
         source = f"{self.client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
         tags = {"key": trial.key, "variant": trial.variant, "seed": trial.seed, **tags}
         if version is None:

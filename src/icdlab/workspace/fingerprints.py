@@ -52,7 +52,7 @@ def _named_files(workspace: Workspace) -> dict[str, list[Path]]:
     articles = named("knowledge", "articles")
     vocabularies = [path for name in models for path in named("models", name, "vocabulary")]
     encoders = [path for name in models for path in named("models", name, "encoder", "name")]
-    # What is neither in the workspace nor outside it is a name on the hub.
+    # A relative path that does not exist is a name on the hub.
     folders = [path for path in encoders if path.exists() or not path.resolve().is_relative_to(workspace.home)]
     return {
         "extract": [path for path in source.paths if not path.exists()] or source_files(source),
