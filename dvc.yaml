@@ -14,12 +14,29 @@ stages:
     - .icdlab/fingerprints/explain
     - .icdlab/fingerprints/report
     - .icdlab/fingerprints/register
-    - .icdlab/fingerprints/files.json:
+  prepare:
+    cmd: icdlab stage prepare
+    always_changed: true
+    outs:
+    - .icdlab/inputs/plan.json:
+        persist: true
+    - .icdlab/inputs/extract.json:
+        persist: true
+    - .icdlab/inputs/cohort.json:
+        persist: true
+    - .icdlab/inputs/concepts.json:
+        persist: true
+    - .icdlab/inputs/features.json:
+        persist: true
+    - .icdlab/inputs/promotion.json:
+        persist: true
+    - .icdlab/inputs/register.json:
         persist: true
   plan:
     cmd: icdlab stage plan
     deps:
     - .icdlab/fingerprints/plan
+    - .icdlab/inputs/plan.json
     - params.yaml
     outs:
     - results/plan/variants.json:
@@ -30,6 +47,8 @@ stages:
     cmd: icdlab stage extract
     deps:
     - .icdlab/fingerprints/extract
+    - .icdlab/inputs/extract.json
+    - data/linked/source
     params:
     - source
     outs:
@@ -39,6 +58,7 @@ stages:
     cmd: icdlab stage cohort
     deps:
     - .icdlab/fingerprints/cohort
+    - .icdlab/inputs/cohort.json
     - data/extract
     params:
     - cohort
@@ -49,6 +69,7 @@ stages:
     cmd: icdlab stage concepts
     deps:
     - .icdlab/fingerprints/concepts
+    - .icdlab/inputs/concepts.json
     - data/cohort
     params:
     - concepts
@@ -70,6 +91,7 @@ stages:
     cmd: icdlab stage features
     deps:
     - .icdlab/fingerprints/features
+    - .icdlab/inputs/features.json
     - data/cohort
     - results/validation.json
     - results/plan/features.json
@@ -84,8 +106,11 @@ stages:
     - data/concepts
     - data/features
     - results/plan/variants.json
+    - data/linked/models
     params:
-    - sweep.keep_weights
+    - sweep
+    - models
+    - search
     - evaluation.metric
     outs:
     - results/trials:
@@ -135,20 +160,30 @@ stages:
     outs:
     - results/report:
         push: true
+  promotion:
+    cmd: icdlab stage promotion
+    deps:
+    - .icdlab/inputs/promotion.json
+    outs:
+    - results/promoted:
+        push: true
   register:
     cmd: icdlab stage register
     deps:
     - .icdlab/fingerprints/register
+    - .icdlab/inputs/register.json
     - data/cohort
     - results/trials
     - results/evaluation.json
     - results/explanation
     - results/report
+    - results/promoted
     params:
     - tracking
     outs:
     - results/registered.json:
         push: true
+        persist: true
 plots:
 - Validation MAP:
     x: epoch

@@ -1,5 +1,5 @@
 # The settings of this workspace. docs/settings.md in icdlab's repository explains each.
-format: 1
+format: 2
 
 preset: demo
 

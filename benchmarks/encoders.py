@@ -12,7 +12,7 @@ from benchmarks.case import Case, timed
 from benchmarks.inputs import make_cohort
 from benchmarks.networks import close, probe, train_ours, train_plainly, untrained
 from icdlab.models.parts.heads import Encoded
-from icdlab.models.table import recipe
+from icdlab.models.recipes import recipe
 from icdlab.training.batching import Batch, length_mask
 from icdlab.training.network import has_fast_bf16
 

@@ -13,8 +13,9 @@ from icdlab.data.cohort import CohortSettings, build_cohort
 from icdlab.data.corpus import Corpus
 from icdlab.data.source_settings import SourceSettings
 from icdlab.data.sources.reading import extract_source
+from icdlab.data.split_memory import SplitMemory
 from icdlab.features.building import build_feature
-from icdlab.features.spec import Material
+from icdlab.features.spec import FeatureInputs
 from icdlab.models.base import Recipe, TrainingData
 
 COMMON = ["the", "of", "and", "with", "was", "to", "in", "for", "on", "a", "is", "no", "at", "she", "had", "not", "but"]
@@ -64,13 +65,13 @@ def make_cohort(
         SourceSettings(kind="table", paths=(folder / "notes.parquet",), sensitivity="synthetic"), folder / "extract"
     )
     cohort = CohortSettings(labels={"codes": [f"C{code}" for code in range(codes)]}, splits={"val": 0.05, "test": 0.05})
-    build_cohort(folder / "extract", cohort, None, folder / "cohort")
+    build_cohort(folder / "extract", cohort, None, SplitMemory(), folder / "cohort")
     if concepts:
         annotate(Corpus(folder / "cohort"), ConceptSettings(min_prevalence=0), folder / "concepts")
     return Corpus(folder / "cohort")
 
 
 def training_data(folder: Path, recipe: Recipe, articles: Path | None = None) -> TrainingData:
-    material = Material(Corpus(folder / "cohort"), articles)
-    features = {role: build_feature(spec, material, folder / "features") for role, spec in recipe.features().items()}
-    return TrainingData(material.corpus, features, folder / "concepts")
+    inputs = FeatureInputs(Corpus(folder / "cohort"), articles)
+    features = {role: build_feature(spec, inputs, folder / "features") for role, spec in recipe.features().items()}
+    return TrainingData(inputs.corpus, features, folder / "concepts")

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.case import apart, timed
 from benchmarks.encoders import MODERNBERT
 from benchmarks.inputs import make_cohort, training_data
-from icdlab.models.table import recipe
+from icdlab.models.recipes import recipe
 from icdlab.training.session import Session
 from icdlab.training.trainer import Trainer
 

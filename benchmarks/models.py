@@ -14,9 +14,10 @@ from benchmarks.inputs import WORDS_PER_TOKEN
 from benchmarks.networks import train_ours, untrained
 from icdlab.coder import Coder
 from icdlab.data.corpus import Corpus
-from icdlab.experiments.trial import FROM_COHORT
-from icdlab.models.saved import Manifest, SavedModel
-from icdlab.models.table import BACKBONES, recipe
+from icdlab.models.manifest import Manifest
+from icdlab.models.recipes import recipe
+from icdlab.models.saved import SavedModel
+from icdlab.models.table import BACKBONES
 
 # These have the layout and size of the papers' encoders.
 MODERNBERT = {"encoder": encoders.MODERNBERT}
@@ -39,8 +40,7 @@ def measure(folder: Path, seed: int, name: str) -> dict[str, float]:
     count, scale = (3, 1.0) if "encoder" in SETTINGS[name] else (32, WORDS_PER_TOKEN)
     model, examples = untrained(folder, seed, settings, count, scale)
     seconds = {"train": train_ours(model, examples, settings) / count}
-    facts = {key: corpus.facts[key] for key in FROM_COHORT}
-    coder = Coder(SavedModel(Manifest(model=name, settings={}, threshold=0.5, **facts), model))
+    coder = Coder(SavedModel(Manifest.of(corpus.record, model=name, settings={}, threshold=0.5), model))
     texts = list(corpus.texts())
     # For prediction, each note trained on gives way to the cohort's note of the nearest length.
     lengths = np.array([len(ids) for ids in model.reader.ids(texts)])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.inputs import make_cohort, training_data
 from icdlab.evaluation.scoring import split_scorer
-from icdlab.models.table import recipe
+from icdlab.models.recipes import recipe
 from icdlab.training.session import Session
 
 

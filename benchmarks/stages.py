@@ -17,7 +17,7 @@ from benchmarks.service import served
 from icdlab import Coder
 from icdlab.files.notes import Note, read_notes
 from icdlab.files.spreadsheets import write_csv
-from icdlab.workspace.pipeline import STAGES
+from icdlab.workspace.pipeline import FIRST_STAGES, STAGES
 
 SETTINGS = {
     "cohort.labels.min_count": 1,
@@ -70,7 +70,7 @@ def main(top: Path, count: int = 1000, codes: int = 50) -> None:
     options = [f"--set={key}={json.dumps(value)}" for key, value in SETTINGS.items()]
     options += ["--preset=table", "--data=notes.csv", f"--models={','.join(MODELS)}", "--seeds=1"]
     time_command("init", top, "init", "w", *options)
-    for stage in STAGES:
+    for stage in (*FIRST_STAGES, *STAGES):
         time_command(stage, top / "w", "stage", stage)
     for trial in sorted(top.glob("w/results/trials/*/*/trial.json")):
         record = json.loads(trial.read_text())

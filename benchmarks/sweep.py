@@ -8,24 +8,26 @@ from pathlib import Path
 
 from benchmarks.case import Case, timed
 from benchmarks.inputs import make_cohort, training_data
-from icdlab.experiments.plan import SweepSettings, plan
-from icdlab.experiments.resources import ResourceSettings
-from icdlab.experiments.store import Store
-from icdlab.experiments.sweep import Inputs, Sweep
-from icdlab.experiments.trial import Job, run_trial
-from icdlab.files.atomic import write_json
-from icdlab.files.hashing import hash_value
-from icdlab.models.table import recipe
+from icdlab.cluster.resources import ResourceSettings
+from icdlab.cluster.sweep import Jobs, Sweep
+from icdlab.data.corpus import Corpus
+from icdlab.features.spec import FeatureInputs
+from icdlab.trials.plan import SweepSettings, plan
+from icdlab.trials.running import run_trial
+from icdlab.trials.store import Store
 
 TRIALS = 20
 CAML = {"words": {"epochs": 1, "skip_gram": False}, "training": {"epochs": 2, "patience": None}}
-[VARIANT] = plan(SweepSettings(run=("caml",), seeds=TRIALS), {"caml": CAML}, {})
+[VARIANT] = plan(SweepSettings(run=("caml",), seeds=TRIALS), {"caml": CAML}, {}, read_code=None)
 
 
 def prepare(folder: Path, seed: int) -> None:
     make_cohort(folder, seed, 400)
-    tokens = training_data(folder, recipe("caml", CAML)).features["tokens"]
-    write_json(folder / "features/index.json", {hash_value(VARIANT.features["tokens"]): tokens.name})
+    training_data(folder, VARIANT.recipe)
+
+
+def jobs(folder: Path, store: Path) -> Jobs:
+    return Jobs(FeatureInputs(Corpus(folder / "cohort")), folder / "concepts", folder / "features", Store(store))
 
 
 def results(store: Path) -> list[bytes]:
@@ -35,7 +37,7 @@ def results(store: Path) -> list[bytes]:
 def with_tune(folder: Path, seed: int) -> tuple[float, list[bytes]]:
     def run() -> None:
         with Sweep([VARIANT], ResourceSettings(cpus=1, store=folder / "tune"), lambda line: None) as sweep:
-            sweep.run(Inputs(folder / "cohort", folder / "concepts", folder / "features"), folder / "out")
+            sweep.run(jobs(folder, folder / "tune"), folder / "out")
 
     return timed(run)[0], results(folder / "tune")
 
@@ -44,9 +46,7 @@ def bare_trial(folder: Path, seed: int) -> None:
     import torch
 
     torch.set_num_threads(1)
-    features = dict(training_data(folder, recipe("caml", CAML)).features)
-    job = Job("caml", "caml", "caml", VARIANT.settings, seed, "", folder / "cohort", None, features)
-    run_trial(job, Store(folder / "bare"), lambda point: None)
+    run_trial(jobs(folder, folder / "bare").of(VARIANT, seed), Store(folder / "bare"), lambda point: None)
 
 
 def bare(folder: Path, seed: int) -> tuple[float, list[bytes]]:

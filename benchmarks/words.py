@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from benchmarks.case import Case, timed
 from benchmarks.inputs import WORDS_PER_TOKEN, make_cohort, notes
 from benchmarks.networks import close, probe, train_ours, train_plainly, untrained
-from icdlab.models.table import recipe
+from icdlab.models.recipes import recipe
 from icdlab.training.batching import Batch, length_mask
 
 WORDS = {"words": {"epochs": 1, "skip_gram": False}}

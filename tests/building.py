@@ -12,12 +12,13 @@ from icdlab.data.cohort import CohortSettings, build_cohort
 from icdlab.data.corpus import Corpus
 from icdlab.data.source_settings import SourceSettings
 from icdlab.data.sources.reading import extract_source
-from icdlab.experiments.trial import FROM_COHORT
+from icdlab.data.split_memory import SplitMemory
 from icdlab.features.building import build_feature
-from icdlab.features.spec import Material
+from icdlab.features.spec import FeatureInputs
 from icdlab.models.base import TrainingData
-from icdlab.models.saved import Manifest, SavedModel
-from icdlab.models.table import recipe
+from icdlab.models.manifest import Manifest
+from icdlab.models.recipes import recipe
+from icdlab.models.saved import SavedModel
 from icdlab.settings import merge
 from icdlab.training.session import Session
 
@@ -80,24 +81,26 @@ def write_rows(path, rows, **dialect):
     return path
 
 
-def make_cohort(folder, source, cohort=None, articles=None):
+def make_cohort(folder, source, cohort=None, articles=None, memory=None):
     for name in ("extract", "cohort"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     extract_source(SourceSettings(**source), folder / "extract")
-    build_cohort(folder / "extract", CohortSettings(**(cohort or {})), articles, folder / "cohort")
+    build_cohort(
+        folder / "extract", CohortSettings(**(cohort or {})), articles, memory or SplitMemory(), folder / "cohort"
+    )
     return Corpus(folder / "cohort")
 
 
 class Bench:
     def __init__(self, folder, corpus, articles=None):
-        self.folder, self.corpus, self.material = folder, corpus, Material(corpus, articles)
+        self.folder, self.corpus, self.inputs = folder, corpus, FeatureInputs(corpus, articles)
         (folder / "concepts").mkdir()
         annotate(corpus, ConceptSettings(min_prevalence=0.05), folder / "concepts")
         self.texts = list(corpus.texts(corpus.rows("test")))
 
     def data(self, settings):
         specs = settings.features().items()
-        features = {role: build_feature(spec, self.material, self.folder / "features") for role, spec in specs}
+        features = {role: build_feature(spec, self.inputs, self.folder / "features") for role, spec in specs}
         return TrainingData(self.corpus, features, self.folder / "concepts")
 
     def fit(self, name, changes=None, session=None):
@@ -111,10 +114,16 @@ class Bench:
         return model.network.eval(), examples.batch(examples.train[:4], model.network.device)
 
     def coder(self, name, model, changes=None):
-        facts = {key: self.corpus.facts[key] for key in FROM_COHORT}
         settings = recipe(name, toy_settings(name, changes)).model_dump(mode="json")
-        return Coder(SavedModel(Manifest(model=name, settings=settings, threshold=0.4, **facts), model))
+        return Coder(
+            SavedModel(Manifest.of(self.corpus.record, name=name, model=name, settings=settings, threshold=0.4), model)
+        )
 
     def save(self, name, model, folder, changes=None):
         SavedModel(self.coder(name, model, changes).manifest, model).save(folder)
         return folder
+
+
+def demo_bench(folder, patients=300):
+    source = {"kind": "demo", "system": "icd10", "sensitivity": "synthetic", "patients": patients}
+    return Bench(folder, make_cohort(folder, source, {"labels": {"top": 6, "exclude": ["Z87.891"]}}))

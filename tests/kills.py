@@ -19,6 +19,9 @@ from building import TOYS
 from pipelines import CHEAP, init, write_table
 from processes import marked_processes, run, started, wait_for
 
+from icdlab.workspace.layout import Workspace
+from icdlab.workspace.lock import read_lock
+
 SETTINGS = CHEAP | {
     "models.caml": TOYS["caml"],
     "models.caml.training.epochs": 30,
@@ -64,6 +67,8 @@ def kill_once(workspace, random, longest):
             name = "Ctrl-C, twice,"
             os.killpg(process.pid, signal.SIGINT)
         wait_for(lambda: not marked_processes("ICDLAB_TEST", str(workspace)), 30)
+    if read_lock(Workspace(workspace)) is None:  # as `icdlab status` says
+        (workspace / "dvc.lock").unlink()
     stages = [line for line in log.read_text().splitlines() if line.startswith("Running stage")]
     print(f"{name} after {delay:.1f} s, at {stages[-1] if stages else 'the start'}", flush=True)
     return True

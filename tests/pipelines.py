@@ -9,13 +9,13 @@ import yaml
 from building import write_rows
 from processes import run
 
+from icdlab.cluster.sweep import Sweep
 from icdlab.data.sources.demo import CONDITIONS, invent_note
 from icdlab.errors import describe
-from icdlab.experiments.sweep import Sweep
 from icdlab.settings import merge, nested
 from icdlab.workspace.creation import choose_params, workspace_files
 from icdlab.workspace.layout import Workspace
-from icdlab.workspace.pipeline import STAGES
+from icdlab.workspace.pipeline import FIRST_STAGES, STAGES
 
 MARKER = "zebrafinch"  # stands in one patient's notes only
 COMMON = list(CONDITIONS)[:6]
@@ -74,21 +74,22 @@ class InProcess:
     """Stands in for Ray, and remembers what it was asked to train."""
 
     def __init__(self, monkeypatch):
-        self.trained = []
+        self.trained, self.keys = [], []
         monkeypatch.setattr(Sweep, "_runner", self)
 
-    def train(self, jobs, site):
+    def train(self, jobs, staging):
         errors = []
         for job in jobs:
             self.trained.append(job.name)
+            self.keys.append(job.key)
             try:
-                errors.append(site.run(job, lambda point: None))
+                errors.append(staging.run(job, lambda point: None))
             except Exception as error:
                 errors.append(describe(error))
         return errors
 
 
-def run_stages(workspace, first="plan", last="register"):
-    names = list(STAGES)
+def run_stages(workspace, first="prepare", last="register"):
+    names = [*FIRST_STAGES, *STAGES]
     for name in names[names.index(first) : names.index(last) + 1]:
         import_module(f"icdlab.stages.{name}").run(Workspace(workspace.root))

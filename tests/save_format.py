@@ -6,7 +6,7 @@ from pathlib import Path
 
 from building import Bench, make_cohort
 
-from icdlab.models.saved import FORMAT
+from icdlab.models.manifest import FORMAT
 
 TEXT = "Known hypertension and GERD. Denies fever. Takes atorvastatin."
 BRIEF = {"training": {"epochs": 2}, "max_tokens": 96}

@@ -48,9 +48,7 @@ def called_different(repeats, seeds, spread, gap=0.0):
             scorers = (Scorer(gold, model(random, gold, noise, skill, spread)) for _ in range(seeds))
             return Runs(np.array([scorer.compute(weights, 0.5, ["macro_f1"])["macro_f1"] for scorer in scorers]))
 
-        called += (
-            compare({"a": runs(3 + gap), "b": runs(3)}, "a", "macro_f1", 150)[0]["verdict"] != "not distinguishable"
-        )
+        called += compare({"a": runs(3 + gap), "b": runs(3)}, "a", "macro_f1", 150)[0].verdict != "not distinguishable"
     return called / repeats
 
 

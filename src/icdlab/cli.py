@@ -2,9 +2,8 @@
 
 import os
 import sys
-from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -20,8 +19,9 @@ app = typer.Typer(
 Notes = Annotated[
     Path, Argument(help="A text file, a folder of them, a table with id and text, or - for standard input.")
 ]
-REF = "A saved model's folder, or an alias, version or variant in the registry."
+REF = "A saved model's folder, a variant of the sweep that is checked out, or a version or alias in MLflow."
 Model = Annotated[str | None, Option(help=REF, show_default="champion")]
+TrustCode = Annotated[bool, Option("--trust-code", help="Run the code of an exported or downloaded model.")]
 Port = Annotated[int, Option(min=1, max=65535)]
 
 
@@ -59,24 +59,52 @@ def init(
 
 
 @app.command()
+def status() -> None:
+    """Say which model is the champion, and what the next `dvc repro` will train and why."""
+    from icdlab.commands.status import status
+
+    status()
+
+
+@app.command()
+def check(name: Annotated[str, Argument(help="A model in params.yaml, or FILE.py:Class.")]) -> None:
+    """Run the checks that every model must pass, on invented notes."""
+    from icdlab.commands.check import check
+
+    check(name)
+
+
+@app.command()
+def gc(
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be deleted.")] = False,
+    force: Annotated[bool, Option("--force", help="Even from a store outside the workspace.")] = False,
+) -> None:
+    """Delete the trials that no result, promotion, commit or experiment refers to."""
+    from icdlab.commands.gc import gc
+
+    gc(dry_run, force)
+
+
+@app.command()
 def predict(
     notes: Notes,
     model: Model = None,
     top: Annotated[int | None, Option(min=1, help="The best K codes, whether assigned or not.")] = None,
     out: Annotated[Path | None, Option(help="A .jsonl or .csv file.")] = None,
     evidence: Annotated[bool, Option(help="Find the text behind each code.")] = True,
+    trust_code: TrustCode = False,
 ) -> None:
     """Code notes, with evidence."""
     from icdlab.commands.predict import predict
 
-    predict(notes, model, top, out, evidence)
+    predict(notes, model, top, out, evidence, trust_code)
 
 
 @app.command()
 def concepts(
     notes: Notes,
     vocabulary: Annotated[Path | None, Option(help="A term a line.", show_default="ShifaMind's 160")] = None,
-    rules: Annotated[Literal["en", "es", "negex"], Option(help="English, Spanish, or plain NegEx.")] = "en",
+    rules: Annotated[str, Option(help="The notes' language, such as en or es; or negex for plain NegEx.")] = "en",
     out: Annotated[Path | None, Option(help="A .jsonl file.")] = None,
 ) -> None:
     """Find concepts in notes, and whether each is affirmed, negated, hypothetical or a relative's."""
@@ -112,17 +140,18 @@ def serve(
     model: Model = None,
     host: Annotated[str, Option(help="Any address but loopback needs a token in ICDLAB_TOKEN.")] = "127.0.0.1",
     port: Port = 8000,
+    trust_code: TrustCode = False,
 ) -> None:
     """Serve a model over HTTP, with a page for reviewing notes."""
     from icdlab.serving.server import serve
 
-    serve(model, host, port, os.environ.get("ICDLAB_TOKEN"))
+    serve(model, host, port, os.environ.get("ICDLAB_TOKEN"), trust_code)
 
 
 @app.command()
 def ui(port: Port = 5000) -> None:
     """Open MLflow's UI on this workspace."""
-    from icdlab.commands.registry import ui
+    from icdlab.commands.ui import ui
 
     ui(port)
 
@@ -135,7 +164,7 @@ def promote(
     rollback: Annotated[bool, Option("--rollback", help="Undo the latest promotion.")] = False,
 ) -> None:
     """Make a version the champion, after comparing the two on validation."""
-    from icdlab.commands.registry import promote, roll_back
+    from icdlab.commands.promote import promote, roll_back
 
     if rollback == bool(ref):
         raise IcdlabError("give either a version to promote, or --rollback")
@@ -145,7 +174,7 @@ def promote(
 @app.command()
 def export(folder: Path, model: Model = None) -> None:
     """Write a model to a folder that works without a workspace, a GPU or a network."""
-    from icdlab.commands.registry import export
+    from icdlab.commands.export import export
 
     export(folder, model)
 
@@ -153,27 +182,25 @@ def export(folder: Path, model: Model = None) -> None:
 @app.command()
 def fetch_articles(
     codes: Annotated[Path, Argument(help="A code a line.")],
-    system: Annotated[Literal["icd10", "icd9"], Option()],
+    system: Annotated[str, Option(help="icd10 or icd9.")],
     out: Annotated[Path, Option(help="A .jsonl file.")],
 ) -> None:
     """Download Wikipedia's articles on some codes. Only the codes leave this machine."""
     from icdlab.files.text import read_text
     from icdlab.knowledge.fetch import Endpoints, fetch_articles
+    from icdlab.knowledge.systems import SYSTEMS, SystemName
+    from icdlab.settings import parse
 
-    print(f"{fetch_articles(read_text(codes).split(), system, out, Endpoints())} articles are in {out}.")
+    chosen = SYSTEMS[parse(SystemName, system, "--system")]
+    print(f"{fetch_articles(read_text(codes).split(), chosen, out, Endpoints())} articles are in {out}.")
 
 
 @app.command(hidden=True)
 def stage(name: str) -> None:
     """Run one stage of the pipeline. DVC calls this."""
-    from icdlab.workspace.layout import Workspace
-    from icdlab.workspace.pipeline import STAGES
-    from icdlab.workspace.watching import watch_dvc
+    from icdlab.commands.stage import stage
 
-    if name not in ("fingerprint", *STAGES):
-        raise IcdlabError(f"there is no stage '{name}'")
-    watch_dvc()
-    import_module(f"icdlab.stages.{name}").run(Workspace.around(Path()))
+    stage(name)
 
 
 def main() -> None:

@@ -13,9 +13,11 @@ from icdlab.errors import IcdlabError
 from icdlab.evaluation.scores import ABSENT, best_of
 from icdlab.explain.evidence import Evidence, Words
 from icdlab.files.notes import Note
-from icdlab.knowledge import official
+from icdlab.knowledge.codes import CodeSystem
+from icdlab.knowledge.systems import SYSTEMS
 from icdlab.models.base import Attribution, Examination
 from icdlab.models.saved import SavedModel
+from icdlab.workspace.references import find_model
 
 if TYPE_CHECKING:
     from icdlab.models.ledger.account import Account
@@ -39,21 +41,41 @@ class Result:
     truncated: bool  # the note is longer than the model's context
     characters_read: int
     synthetic_model: bool  # the model has only seen invented notes
+    model: str  # its variant and the start of its trial's key
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 
 
 class Coder:
-    def __init__(self, saved: SavedModel) -> None:
-        self.manifest, self.model = saved.manifest, saved.model
+    def __init__(self, saved: SavedModel, warning: str | None = None) -> None:
+        self.manifest, self.model, self.warning = saved.manifest, saved.model, warning
 
     @classmethod
-    def load(cls, ref: str | PathLike[str] | None = None, workspace: str | PathLike[str] = ".") -> "Coder":
-        """From a saved model's folder, or from the workspace's registry: an alias, a version or a variant."""
-        from icdlab.workspace.references import model_folder
+    def load(
+        cls, ref: str | PathLike[str] | None = None, workspace: str | PathLike[str] = ".", trust_code: bool = False
+    ) -> "Coder":
+        """From a saved model's folder, or from the workspace: its champion, a variant or a version.
 
-        return cls(SavedModel.load(model_folder(ref, Path(workspace))))
+        A model that has its own code needs `trust_code`, unless the code is that workspace's.
+        """
+        found = find_model(ref, Path(workspace))
+        saved = SavedModel.load(found.folder, lambda code: trust_code or found.trusts(code))
+        if found.model is None:
+            return cls(saved)
+        return cls(replace(saved, manifest=saved.manifest.replace(name=found.model.name)), found.model.warning)
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @property
+    def system(self) -> CodeSystem:
+        return SYSTEMS[self.manifest.system]
+
+    @property
+    def keeps_account(self) -> bool:
+        return hasattr(self.model, "account")
 
     @property
     def threshold(self) -> float:
@@ -61,11 +83,11 @@ class Coder:
 
     def title(self, code: str) -> str:
         titles = self.manifest.titles
-        return titles[code] if code in titles else official.entry(code, self.manifest.system).title
+        return titles[code] if code in titles else self.system.describe(code).title
 
     def account(self, text: str) -> "Account":
         """A ledger's itemised account of a note, which can be edited."""
-        if self.manifest.model != "ledger":
+        if not self.keeps_account:
             raise IcdlabError(f"only ledger keeps an account, and this model is {self.manifest.model}")
         return cast(Any, self.model).account(Note("0", text).text)
 
@@ -101,7 +123,14 @@ class Coder:
             for code, p, spans in zip(codes, probabilities, evidence, strict=True)
         ]
         read = self.model.characters_read(note.text)
-        return Result(note.id, suggestions, read < len(note.text), read, self.manifest.sensitivity == "synthetic")
+        return Result(
+            id=note.id,
+            codes=suggestions,
+            truncated=read < len(note.text),
+            characters_read=read,
+            synthetic_model=self.manifest.sensitivity == "synthetic",
+            model=self.name,
+        )
 
     def _evidence(self, text: str, attributions: list[Attribution]) -> list[list[Evidence]]:
         words = Words(text)

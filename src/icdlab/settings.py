@@ -1,22 +1,31 @@
 """The base of all settings: frozen, and strict about unknown keys."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from collections.abc import Collection, Mapping
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from icdlab.errors import IcdlabError
 
 Sensitivity = Literal["restricted", "open", "synthetic"]
-Language = Literal["en", "es"]
-T = TypeVar("T")
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-def parse(kind: type[T], values: Any, where: str) -> T:
+def one_of(choices: Collection[str]) -> AfterValidator:
+    """For a setting that names an entry of a table."""
+
+    def check(name: str) -> str:
+        if name not in choices:
+            raise ValueError(f"choose from {', '.join(choices)}")
+        return name
+
+    return AfterValidator(check)
+
+
+def parse(kind: Any, values: Any, where: str) -> Any:
     """Validate `values`, or raise one message that names each bad key under `where`."""
     try:
         return TypeAdapter(kind).validate_python({} if values is None else values)
@@ -46,4 +55,13 @@ def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
         for part in reversed(key.split(".")):
             value = {part: value}
         result = merge(result, value)
+    return result
+
+
+def flat(values: Mapping[str, Any]) -> dict[str, Any]:
+    """{"a": {"b": 1}} to {"a.b": 1}."""
+    result: dict[str, Any] = {}
+    for key, value in values.items():
+        inner = flat(value) if isinstance(value, Mapping) else None
+        result |= {str(key): value} if inner is None else {f"{key}.{name}": own for name, own in inner.items()}
     return result

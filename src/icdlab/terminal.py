@@ -20,6 +20,13 @@ def say(text: str = "", style: str | None = None) -> None:
     console.print(printable(text), style=style)
 
 
+def warn(text: str) -> None:
+    """On standard error, so that it never mixes with results."""
+    Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True).print(
+        printable(text), style="yellow"
+    )
+
+
 def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
     table = Table(title=printable(title), title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, pad_edge=False)
     for place, name in enumerate(header):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from icdlab.cli import app
-from icdlab.concepts.matching import fold
 from icdlab.concepts.mentions import MentionFinder
 from icdlab.concepts.vocabulary import read_vocabulary
+from icdlab.text.matching import fold
 
 
 def read(text, rules, term="fever"):

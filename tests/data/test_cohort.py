@@ -5,6 +5,7 @@ import pytest
 from building import make_cohort, real_data, write_rows
 from sklearn.model_selection import train_test_split
 
+from icdlab.data.split_memory import SplitMemory
 from icdlab.data.splits import SplitSettings, assign_splits
 from icdlab.errors import IcdlabError
 
@@ -20,12 +21,16 @@ def admissions(count, codes=None):
     return pd.DataFrame({"patient": np.arange(count) // 2, "split": None, "codes": codes or [[]] * count})
 
 
+def split(rows, **settings):
+    return assign_splits(rows, SplitSettings(**settings), SplitMemory())
+
+
 def test_typed_codes_and_repeated_rows(tmp_path):
     rows = [("a", "one", "i10; E119 ;"), ("a", "one", "I10.;j18.9"), *((n, n, "I10") for n in "bcdefg"), ("h", "x", "")]
     corpus = table(tmp_path, rows, system="icd10")
     assert corpus.codes[0] == ["E11.9", "I10", "J18.9"] and corpus.codes[-1] == []
-    assert {step["step"]: step["lost"] for step in corpus.facts["funnel"]}["repeats an earlier row's note"] == 1
-    assert corpus.facts["sensitivity"] == "restricted"
+    assert {step.step: step.lost for step in corpus.record.funnel}["repeats an earlier row's note"] == 1
+    assert corpus.record.sensitivity == "restricted"
 
 
 def test_without_a_system_codes_are_taken_as_they_are(tmp_path):
@@ -34,7 +39,7 @@ def test_without_a_system_codes_are_taken_as_they_are(tmp_path):
     corpus = table(
         tmp_path, rows, ("No", "Body", "Tags"), titles=titles, columns={"id": "no", "text": "Body", "codes": "tags"}
     )
-    assert corpus.facts["titles"] == {"C06": "Digestive", "C14": ""}
+    assert corpus.record.titles == {"C06": "Digestive", "C14": ""}
 
 
 def test_a_code_that_a_spreadsheet_turned_into_a_number_is_refused(tmp_path):
@@ -66,11 +71,12 @@ def test_a_file_of_published_ids(tmp_path):
     corpus = table(
         tmp_path, [(n, "text", "A") for n in range(5)], cohort={"splits": {"file": tmp_path / "ids.feather"}}
     )
-    assert corpus.splits.tolist() == ["test", "train", "val"] and corpus.facts["funnel"][-1]["lost"] == 2
+    assert corpus.splits.tolist() == ["test", "train", "val"] and corpus.record.funnel[-1].lost == 2
 
 
 def test_shifaminds_split_is_scikit_learns_and_has_the_published_sizes():
-    splits, [notice] = assign_splits(admissions(113_918), SplitSettings(method="shifamind"))
+    assignment = split(admissions(113_918), method="shifamind")
+    splits, [notice] = assignment.splits, assignment.notices
     val, test = train_test_split(
         train_test_split(np.arange(113_918), test_size=0.3, random_state=42)[1], test_size=0.5, random_state=42
     )
@@ -79,20 +85,20 @@ def test_shifaminds_split_is_scikit_learns_and_has_the_published_sizes():
 
 
 def test_ksis_split_has_the_published_sizes():
-    splits, _ = assign_splits(admissions(52_722), SplitSettings(method="ksi", val=0.1, test=0.2))
+    splits = split(admissions(52_722), method="ksi", val=0.1, test=0.2).splits
     assert splits.value_counts().to_dict() == {"train": 36_904, "val": 5_273, "test": 10_545}
 
 
 def test_a_split_by_patient_does_not_depend_on_row_order():
     rows = admissions(200)
-    splits = assign_splits(rows, SplitSettings())[0]
-    assert splits.equals(assign_splits(rows[::-1], SplitSettings())[0].sort_index())
+    splits = split(rows).splits
+    assert splits.equals(split(rows[::-1]).splits.sort_index())
     assert splits.groupby(rows["patient"]).nunique().max() == 1
 
 
 def test_stratification_puts_rare_codes_in_every_split():
     rows = admissions(800, [[f"rare{n // 20}"] for n in range(800)])
-    splits = assign_splits(rows, SplitSettings(method="stratified-patients", val=0.1))[0]
+    splits = split(rows, method="stratified-patients", val=0.1).splits
     assert (splits.groupby(np.arange(800) // 20).nunique() == 3).all()
     assert splits.groupby(rows["patient"]).nunique().max() == 1
     assert splits.value_counts(normalize=True).to_dict() == pytest.approx(
@@ -104,8 +110,8 @@ def test_codiesp_without_a_test_folder(tmp_path):
     corpus = make_cohort(
         tmp_path, {"kind": "codiesp", "paths": [real_data("codiesp")], "system": "icd10", "language": "es"}
     )
-    assert [len(corpus.rows(split)) for split in ("train", "val", "test")] == [425, 75, 250]
-    assert "dev serves as test" in corpus.facts["notices"][0]
+    assert [len(corpus.rows(split)) for split in ("train", "val", "test")] == [439, 61, 250]
+    assert "dev serves as test" in corpus.record.notices[0]
     assert len({code for row in np.flatnonzero(corpus.splits != "test") for code in corpus.codes[row]}) == 1767
     row = corpus.ids.index("S0004-06142005000700014-1")
     [[(start, end)]] = corpus.spans[row, "Z20.818"]
@@ -113,7 +119,7 @@ def test_codiesp_without_a_test_folder(tmp_path):
 
 
 def test_the_demo_has_what_makes_real_notes_hard(bench):
-    texts, lost = ("".join(bench.corpus.texts()), {step["step"]: step["lost"] for step in bench.corpus.facts["funnel"]})
+    texts, lost = ("".join(bench.corpus.texts()), {step.step: step.lost for step in bench.corpus.record.funnel})
     assert all(part in texts for part in ("___", " \n", "Denies", "Mother", "HTN", "high blood", "Addendum"))
     assert "tobacco use was stable" not in texts and lost["not icd10"] and lost["repeated in its admission"]
     assert len(set(bench.corpus.patients)) < len(bench.corpus.ids)

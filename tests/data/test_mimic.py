@@ -44,10 +44,10 @@ def test_the_real_mimic_iv_demo_against_sql(tmp_path):
         (corpus.ids[row], corpus.labels[label].replace(".", ""))
         for row, label in zip(*corpus.targets.nonzero(), strict=True)
     }
-    assert ours == set(pairs) and len(corpus.ids) == len(dict(pairs)) == corpus.facts["funnel"][-1]["kept"]
+    assert ours == set(pairs) and len(corpus.ids) == len(dict(pairs)) == corpus.record.funnel[-1].kept
     assert list(corpus.texts()) == [TEXT + admission for admission in corpus.ids]
-    assert corpus.facts["titles"]["I10"] == "Essential (primary) hypertension"
-    assert corpus.facts["files"]["diagnoses_icd.csv.gz"] == hash_file(hosp / "hosp/diagnoses_icd.csv.gz")
+    assert corpus.record.titles["I10"] == "Essential (primary) hypertension"
+    assert corpus.record.files["diagnoses_icd.csv.gz"] == hash_file(hosp / "hosp/diagnoses_icd.csv.gz")
     assert pd.Series(corpus.splits).groupby(corpus.patients).nunique().max() == 1
 
 
@@ -106,10 +106,10 @@ def test_addenda_zeros_repeats_and_rows_that_do_not_belong(awkward, tmp_path):
     corpus = make_cohort(tmp_path, awkward | {"evidence": tmp_path / "mdace"}, {"labels": {"count_in": "notes"}})
     text = next(corpus.texts())
     assert text == "first\n\nsecond é\n\nthird gout"
-    assert corpus.codes[0] == ["004.2", "042", "E849.7"] and corpus.facts["titles"]["999.99"] == ""
+    assert corpus.codes[0] == ["004.2", "042", "E849.7"] and corpus.record.titles["999.99"] == ""
     [[(start, end)]] = corpus.spans[0, "042"]
     assert text[start:end] == "gout"
-    lost = {step["step"]: step["lost"] for step in corpus.facts["funnel"] if step["lost"]}
+    lost = {step.step: step.lost for step in corpus.record.funnel if step.lost}
     reasons = [
         "empty code",
         "repeated in its admission",

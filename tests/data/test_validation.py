@@ -1,7 +1,5 @@
 """A sound cohort passes, and each expectation has a cohort that trips it."""
 
-import json
-
 import numpy as np
 import pytest
 from building import make_cohort, write_rows
@@ -30,7 +28,7 @@ def check(tmp_path, rows, cohort=None, concepts=1, **settings):
     path = write_rows(tmp_path / "t.csv", [list(rows[0]), *(row.values() for row in rows)])
     corpus = make_cohort(tmp_path, {"kind": "table", "paths": [path]}, cohort)
     results = validate(corpus, csr_array(np.full((len(corpus.ids), 1), concepts)), ValidationSettings(**settings))
-    assert "SECRET" not in json.dumps(results) and "id1" not in json.dumps(results)
+    assert "SECRET" not in repr(results) and "id1" not in repr(results)
     return results
 
 
@@ -43,7 +41,7 @@ def without_splits(rows):
 
 
 def test_a_long_tail_is_no_error(tmp_path):
-    assert all(result["passed"] for result in check(tmp_path, sound()))
+    assert all(result.passed for result in check(tmp_path, sound()))
 
 
 TRIPS = {
@@ -71,12 +69,12 @@ def test_each_expectation_can_fail(expectation, tmp_path):
 
 
 def test_no_expectation_lacks_such_a_test(tmp_path):
-    assert {result["expectation"] for result in check(tmp_path, without_splits(sound()))} == set(TRIPS)
+    assert {result.expectation for result in check(tmp_path, without_splits(sound()))} == set(TRIPS)
 
 
 def test_a_papers_recipe_reports_its_differences_without_failing(tmp_path):
     rows = without_splits([row | {"patient_id": number // 3} for number, row in enumerate(sound())])
     results = check(tmp_path, rows, {"splits": {"method": "shifamind"}}, published={"train": 79742})
-    differing = {r["expectation"]: r["observed"] for r in results if not r["passed"]}
+    differing = {r.expectation: r.observed for r in results if not r.passed}
     assert set(differing) == {"patients in more than one split", "published size of train"}
     assert differing["published size of train"] == "420" and not failure_message(results)

@@ -40,14 +40,14 @@ def test_a_patients_notes_are_drawn_together():
 def test_without_test_set_noise_the_verdict_is_welchs():
     a, b = [0.70, 0.72, 0.715], [0.69, 0.70, 0.66, 0.68]
     ours, theirs = verdict(runs(a), runs(b, seed=1)), stats.ttest_ind(a, b, equal_var=False)
-    assert ours["p"] == pytest.approx(theirs.pvalue)
-    assert (ours["difference"]["low"], ours["difference"]["high"]) == pytest.approx(theirs.confidence_interval())
-    assert verdict(runs(a[::-1]), runs(b, seed=1))["p"] == pytest.approx(ours["p"])  # seeds are not paired
+    assert ours.p == pytest.approx(theirs.pvalue)
+    assert (ours.difference.low, ours.difference.high) == pytest.approx(theirs.confidence_interval())
+    assert verdict(runs(a[::-1]), runs(b, seed=1)).p == pytest.approx(ours.p)  # seeds are not paired
 
 
 def test_a_p_value_is_never_below_what_the_replicates_resolve():
     assert paired_test(np.full(1001, 0.5))[1] == 2 / 1001
-    assert verdict(runs([0.9, 0.9001]), runs([0.1, 0.1001], seed=1))["p"] == 2 / 2001
+    assert verdict(runs([0.9, 0.9001]), runs([0.1, 0.1001], seed=1)).p == 2 / 2001
     assert 40 * 2 / (enough_replicates(1000, 40) + 1) < 0.05
 
 
@@ -57,11 +57,11 @@ def test_holm_by_hand():
 
 def test_verdicts_in_words():
     one = verdict(runs([0.8], 0.01), runs([0.7], 0.01, 1))
-    assert one["sentence"] == "a is better than b. With one seed, this holds for this run only."
+    assert one.sentence == "a is better than b. With one seed, this holds for this run only."
     assert (
-        verdict(runs([0.8], 0.01, seeded=False), runs([0.7], 0.01, 1, seeded=False), "brier")["sentence"]
+        verdict(runs([0.8], 0.01, seeded=False), runs([0.7], 0.01, 1, seeded=False), "brier").sentence
         == "a is worse than b."
     )
     close = verdict(runs([0.70, 0.72, 0.71], 1e-4), runs([0.69, 0.71, 0.70], 1e-4, 1))
-    assert close["verdict"] == "not distinguishable" and 8 <= close["seeds_needed"] <= 11
-    assert "a larger test set might" in verdict(runs([0.71, 0.711], 0.02), runs([0.70, 0.701], 0.02, 1))["sentence"]
+    assert close.verdict == "not distinguishable" and 8 <= close.seeds_needed <= 11
+    assert "a larger test set might" in verdict(runs([0.71, 0.711], 0.02), runs([0.70, 0.701], 0.02, 1)).sentence

@@ -6,11 +6,11 @@ from scipy.stats import pearsonr
 from icdlab.concepts.mentions import MentionFinder
 from icdlab.evaluation.scores import Scores
 from icdlab.explain.concept_metrics import TopConcepts, concept_metrics
+from icdlab.explain.evaluated_model import EvaluatedModel
 from icdlab.explain.evidence import Words
 from icdlab.explain.faithfulness import faithfulness
 from icdlab.explain.intervention import mask_concepts
 from icdlab.explain.plausibility import measure_plausibility
-from icdlab.explain.subject import Subject
 from icdlab.models.base import Attribution, Model
 
 
@@ -75,33 +75,33 @@ def test_faithfulness_of_a_true_and_a_false_explanation():
 
 
 @pytest.fixture
-def subject(bench):
+def evaluated(bench):
     words = {"I10": "hypertension", "E78.5": "hyperlipidemia"}
     model = Keyword({code: words.get(code, f"never{place}") for place, code in enumerate(bench.corpus.labels)})
-    return Subject(bench.corpus, bench.texts, model, model.predict(bench.texts), 0.5, 0)
+    return EvaluatedModel(bench.corpus, bench.texts, model, model.predict(bench.texts), 0.5, 0)
 
 
-def test_masking_a_codes_own_concept_lowers_it_and_no_other(subject):
-    found = mask_concepts(subject, TopConcepts(list(subject.model.words.values()), np.arange(6)[:, None]), 1000)
-    assert (found["target_drop"]["value"], found["control_drop"]["value"]) == pytest.approx((0.8, 0))
-    assert found["larger"] == found["usable"] > 5 and found["sign_test_p"] == pytest.approx(2 * 0.5 ** found["usable"])
+def test_masking_a_codes_own_concept_lowers_it_and_no_other(evaluated):
+    found = mask_concepts(evaluated, TopConcepts(list(evaluated.model.words.values()), np.arange(6)[:, None]), 1000)
+    assert (found.target_drop.value, found.control_drop.value) == pytest.approx((0.8, 0))
+    assert found.larger == found.usable > 5 and found.sign_test_p == pytest.approx(2 * 0.5**found.usable)
 
 
-def test_agreement_with_gold_spans(subject, monkeypatch):
+def test_agreement_with_gold_spans(evaluated, monkeypatch):
     notes = [
         n
-        for n, row in enumerate(subject.rows)
-        if "I10" in subject.corpus.codes[row] and "hypertension" in subject.texts[n]
+        for n, row in enumerate(evaluated.rows)
+        if "I10" in evaluated.corpus.codes[row] and "hypertension" in evaluated.texts[n]
     ]
-    exact, partial, elsewhere = [n for n in notes if "hyperlipidemia" not in subject.texts[n]][:3]
+    exact, partial, elsewhere = [n for n in notes if "hyperlipidemia" not in evaluated.texts[n]][:3]
     places = {exact: (0, 12), partial: (-5, 3), elsewhere: (40, 45)}
     spans = {
-        (subject.rows[n], "I10"): [(tuple(subject.texts[n].find("hypertension") + d for d in shift),)]
+        (evaluated.rows[n], "I10"): [(tuple(evaluated.texts[n].find("hypertension") + d for d in shift),)]
         for n, shift in places.items()
     }
-    monkeypatch.setitem(vars(subject.corpus), "spans", spans)
-    found = measure_plausibility(subject, 10)["word"]
-    assert (found["overlap"]["value"], found["f1"]["value"]) == pytest.approx((2 / 3, 1 / 3))
+    monkeypatch.setitem(vars(evaluated.corpus), "spans", spans)
+    found = measure_plausibility(evaluated, 10)["word"]
+    assert (found.overlap.value, found.f1.value) == pytest.approx((2 / 3, 1 / 3))
 
 
 def test_pieces_join_into_words_and_even_attention_points_at_nothing():

@@ -8,10 +8,10 @@ import pytest
 from building import real_data
 
 from icdlab.errors import IcdlabError
-from icdlab.knowledge import official
 from icdlab.knowledge.articles import Articles
-from icdlab.knowledge.codes import dotted, typed
+from icdlab.knowledge.codes import CodeDescription
 from icdlab.knowledge.fetch import Endpoints, fetch_articles
+from icdlab.knowledge.systems import ICD9, ICD10, SYSTEMS
 
 
 @pytest.mark.parametrize(
@@ -33,28 +33,28 @@ from icdlab.knowledge.fetch import Endpoints, fetch_articles
     ],
 )
 def test_spelling(code, system, spelled):
-    assert typed(code, system) == spelled
+    assert SYSTEMS[system].typed(code) == spelled
 
 
 def test_a_procedure_never_meets_a_diagnosis():
-    assert (dotted("0389", "icd9"), dotted("0389", "icd9", procedure=True)) == ("038.9", "03.89")
+    assert (ICD9.dotted("0389"), ICD9.dotted("0389", procedure=True)) == ("038.9", "03.89")
 
 
 def test_official_text():
-    entry = official.entry("E11.9", "icd10")
+    entry = ICD10.describe("E11.9")
     assert entry.title == "Type 2 diabetes mellitus without complications"
     assert entry.ancestors[1:] == ("Diabetes mellitus", "Type 2 diabetes mellitus")
-    assert official.entry("S42.90X", "icd10").title.startswith("Fracture of unspecified shoulder girdle")
-    assert official.entry("401.9", "icd9").ancestors == ("Diseases of the circulatory system",)
-    assert official.entry("96.04", "icd9").title == "Insertion of endotracheal tube"
-    assert "Benign essential hypertension" in official.entry("401", "icd9").terms
-    assert official.entry("C06", "none") == official.entry("Z99.999", "icd10") == official.Entry()
+    assert ICD10.describe("S42.90X").title.startswith("Fracture of unspecified shoulder girdle")
+    assert ICD9.describe("401.9").ancestors == ("Diseases of the circulatory system",)
+    assert ICD9.describe("96.04").title == "Insertion of endotracheal tube"
+    assert "Benign essential hypertension" in ICD9.describe("401").terms
+    assert SYSTEMS["none"].describe("C06") == ICD10.describe("Z99.999") == CodeDescription()
 
 
 def test_ksis_format_and_the_fall_back(tmp_path):
     blocks = ["gout d_274\r\nGout\r\nIt hurts.", "other d_274 d_V10\r\nAnother"]
     (tmp_path / "wiki").write_bytes("".join(f"XXXdiseaseXXX {block}\r\nXXXendXXX\r\n" for block in blocks).encode())
-    articles = Articles(tmp_path / "wiki", "icd9")
+    articles = Articles(tmp_path / "wiki", ICD9)
     assert (articles.about("274.9"), articles.about("V10"), articles.about("401")) == (
         "Gout\r\nIt hurts.",
         "Another",
@@ -64,7 +64,7 @@ def test_ksis_format_and_the_fall_back(tmp_path):
 
 
 def test_real_articles_join_on_codes_and_ranges():
-    articles = Articles(real_data("wikipedia-icd") / "articles.jsonl.gz", "icd10")
+    articles = Articles(real_data("wikipedia-icd") / "articles.jsonl.gz", ICD10)
     assert "Tetrasomy X" in articles.about("Q97.1") and "Addison" in articles.about("E27")
 
 
@@ -105,11 +105,11 @@ def wiki():
 def test_fetching_pages_retries_and_resumes(wiki, tmp_path):
     (endpoints, state), out = wiki, tmp_path / "articles.jsonl"
     with pytest.raises(IcdlabError, match="goes on from here"):
-        fetch_articles(["I10", "m10.9"], "icd10", out, endpoints)
+        fetch_articles(["I10", "m10.9"], ICD10, out, endpoints)
     assert not out.exists() and sum("M10" in str(request) for request in state["requests"]) == 5
     state.update(requests=[], down=None)
-    assert fetch_articles(["I10", "m10.9"], "icd10", out, endpoints) == 4
+    assert fetch_articles(["I10", "m10.9"], ICD10, out, endpoints) == 4
     assert "I10" not in str(state["requests"]) and list(tmp_path.iterdir()) == [out]
-    assert Articles(out, "icd10").about("M10.9") == "M10 0\nText."
+    assert Articles(out, ICD10).about("M10.9") == "M10 0\nText."
     with pytest.raises(IcdlabError, match="ICD-9 or ICD-10 codes only"):
-        fetch_articles(['a note")}'], "icd10", out, endpoints)
+        fetch_articles(['a note")}'], ICD10, out, endpoints)

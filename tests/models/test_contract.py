@@ -1,15 +1,13 @@
 """What every model in the table must do."""
 
-import numpy as np
 import pytest
 import torch
+from building import toy_settings
 
-from icdlab.coder import Coder
-from icdlab.evaluation.metrics import Scorer
-from icdlab.explain.evidence import Words
+from icdlab.contract import CHECKS, Candidate
 from icdlab.models.neural import NeuralRecipe
-from icdlab.models.table import MODELS, recipe_class
-from icdlab.training.session import Session
+from icdlab.models.recipes import recipe, recipe_class
+from icdlab.models.table import MODELS
 
 NEURAL = [name for name in MODELS if issubclass(recipe_class(name), NeuralRecipe)]
 
@@ -19,72 +17,12 @@ def each(names):
 
 
 @each(MODELS)
-def test_learns_a_small_set(name, bench, fitted):
-    rows = bench.corpus.rows("train")
-    scores = fitted(name).predict(list(bench.corpus.texts(rows)))
-    assert Scorer(bench.corpus.targets[rows].toarray(), scores.matrix).point()["macro_auc"] > 0.75
-
-
-@each(MODELS)
-def test_a_note_scores_the_same_alone_and_in_a_padded_batch(name, bench, fitted):
-    texts = ["", "gout", "___ 12", bench.texts[0], bench.texts[1][:300], bench.texts[2] + bench.texts[3][:90]]
-    model = fitted(name)
-    alone = np.vstack([model.predict([text]).matrix for text in texts])
-    assert np.isfinite(alone).all()
-    np.testing.assert_allclose(model.predict(texts).matrix, alone, atol=2e-5)
-
-
-@each(MODELS)
-def test_a_reloaded_model_gives_the_same_probabilities(name, bench, fitted, tmp_path):
-    folder = bench.save(name, fitted(name), tmp_path / "model")
-    assert {file.suffix for file in folder.iterdir()} == {".json", ".safetensors"}
-    assert "icdlab." not in "".join(file.read_text() for file in folder.glob("*.json"))
-    reloaded = Coder.load(folder).model.predict(bench.texts)
-    np.testing.assert_allclose(reloaded.matrix, fitted(name).predict(bench.texts).matrix, atol=1e-6)
-
-
-@each(MODELS)
-def test_the_same_seed_gives_the_same_model(name, bench):
-    brief = {"training": {"epochs": 1, "batch_size": 64}, "max_tokens": 64} if name in NEURAL else {}
-    first, again, other = (bench.fit(name, brief, Session(seed)).predict(bench.texts[:4]).matrix for seed in (1, 1, 2))
-    assert np.array_equal(first, again)
-    assert np.array_equal(first, other) != recipe_class(name).seeded
-
-
-@each(MODELS)
-def test_evidence_quotes_the_note_and_never_a_mask(name, bench, fitted):
-    text = "🙂 İ [**Known lastname 12**]\r\n" + bench.texts[0].replace("\n", "\r\n")
-    model, found = fitted(name), []
-    for method in model.methods:
-        for attribution in model.attribute(text, model.labels, method):
-            spans = Words(text).evidence(attribution)
-            assert [span.weight for span in spans] == sorted((span.weight for span in spans), reverse=True)
-            found += spans
-    assert found
-    assert all(text[s.start : s.end] == s.text and "___" not in s.text and "lastname" not in s.text for s in found)
-    for empty in ("", "___"):
-        assert all(not code.evidence for code in bench.coder(name, model).predict(empty, top=2)[0].codes)
-
-
-@each(MODELS)
-def test_evidence_changes_no_score_and_does_not_depend_on_the_batch(name, bench, fitted):
-    coder, texts = bench.coder(name, fitted(name)), [bench.texts[0][:200], *bench.texts[1:4]]
-    for text, plain, explained in zip(texts, coder.predict(texts, 2, False), coder.predict(texts, 2), strict=True):
-        assert {c.code: c.probability for c in explained.codes} == pytest.approx(
-            {c.code: c.probability for c in plain.codes}, abs=2e-5
-        )
-        alone = coder.predict(text, 2)[0].codes[0].evidence
-        assert {s.start: s.weight for s in explained.codes[0].evidence} == pytest.approx(
-            {s.start: s.weight for s in alone}, abs=1e-4
-        )
-
-
-@each(MODELS)
-def test_masking_nothing_changes_nothing(name, bench, fitted):
-    model, text = fitted(name), bench.texts[0]
-    same, blank = model.predict_masked(text, [np.empty((0, 2), int), np.array([[0, len(text)]])]).matrix
-    np.testing.assert_allclose(same, model.predict([text]).matrix[0], atol=2e-5)
-    assert np.abs(same - blank).max() > 1e-3
+@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
+def test_it(check, name, bench, fitted, tmp_path):
+    settings = recipe(name, toy_settings(name))
+    candidate = Candidate(name, settings, None, bench.data(settings), tmp_path)
+    candidate.model = fitted(name)
+    check(candidate)
 
 
 @each(NEURAL)

@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from icdlab.errors import IcdlabError
+from icdlab.knowledge.systems import ICD10
 from icdlab.models.mcda import infer_mixtures
 from icdlab.training.losses import focal
 from icdlab.training.network import Output
@@ -286,7 +287,7 @@ def test_gki_head_and_its_four_losses(bench):
 def test_a_guideline_goes_from_chapter_to_name():
     from icdlab.models.gki_icd import guideline_lines
 
-    assert guideline_lines("I10", "Essential (primary) hypertension", "icd10")[1] == (
+    assert guideline_lines("I10", "Essential (primary) hypertension", ICD10)[1] == (
         "diseases of the circulatory system, hypertensive diseases, high blood pressure. "
     )
 
@@ -295,7 +296,7 @@ def test_kept_reads_each_codes_mask_with_global_attention(bench):
     network, batch = bench.untrained("kept")
     reader = shaken(network).encoder.reader
     cls, mask, sep = map(reader.marker, ("cls", "mask", "sep"))
-    titles = reader.ids([bench.corpus.facts["titles"][code].lower() for code in bench.corpus.labels])
+    titles = reader.ids([bench.corpus.record.titles[code].lower() for code in bench.corpus.labels])
     prompt = [token for title in titles for token in (*title[:2], mask, sep)]
     for note, logits in enumerate(network(batch).logits):
         ids = torch.tensor([[cls, *prompt, *batch.ids[note, : batch.lengths[note]], sep]])

@@ -6,19 +6,19 @@ from random import Random
 import numpy as np
 import pytest
 from building import Bench, make_cohort, real_data, write_rows
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.special import expit
 
 from icdlab.coder import Coder
-from icdlab.concepts.assertions import ASSERTIONS
 from icdlab.data.sources.demo import CONDITIONS, invent_note
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.scoring import split_scorer
 from icdlab.models.base import TrainingData
 from icdlab.models.ledger.notes import Notes, stems_of
 from icdlab.models.ledger.phrases import Phrase, PhraseFinder, factor
-from icdlab.models.table import recipe
+from icdlab.models.recipes import recipe
+from icdlab.text.assertions import ASSERTIONS
 from icdlab.training.session import Session
 
 pytestmark = pytest.mark.xdist_group("ledger")
@@ -49,6 +49,7 @@ def test_contributions_add_up_to_the_logit(ledger, text):
 @given(text=notes, choice=st.integers(0, 10_000), assertion=st.sampled_from(ASSERTIONS))
 def test_an_edit_does_exactly_what_it_shows(ledger, text, choice, assertion):
     account = ledger.account(text)
+    assume(account.entries)
     entry = account.entries[choice % len(account.entries)]
     score = 1 - np.prod([1 - mention.strengths[ASSERTIONS.index(assertion)] for mention in entry.mentions])
     without, corrected = (account.edit(off=[entry.concept]), account.edit(assertions={entry.concept: assertion}))
@@ -128,9 +129,13 @@ def test_out_of_fold_scores_do_not_know_their_own_labels(tmp_path):
     words = [f"w{number}x" for number in range(400)]
     rows = [(n, "Gout. " + " ".join(random.sample(words, 30)), random.choice("AB")) for n in range(300)]
     table = write_rows(tmp_path / "t.csv", [("id", "text", "codes"), *rows])
-    corpus = make_cohort(tmp_path, {"kind": "table", "paths": [table]}, {"splits": {"val": 0.5}})
-    model = Bench(tmp_path, corpus).fit("ledger", {"fit_on_validation": True})
-    assert split_scorer(corpus, "val", model.out_of_fold).point()["macro_auc"] < 0.62
+    aucs = []
+    for seed in range(4):
+        folder = tmp_path / str(seed)
+        corpus = make_cohort(folder, {"kind": "table", "paths": [table]}, {"splits": {"val": 0.5, "seed": seed}})
+        model = Bench(folder, corpus).fit("ledger", {"fit_on_validation": True})
+        aucs.append(split_scorer(corpus, "val", model.out_of_fold).point()["macro_auc"])
+    assert np.mean(aucs) < 0.62
 
 
 def test_codiesp_development_figures(tmp_path):

@@ -7,8 +7,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from icdlab.features.words import WordReader
-from icdlab.models.neural import Blueprint
-from icdlab.models.table import recipe
+from icdlab.models.neural import Blueprint, NetworkRecord
+from icdlab.models.recipes import recipe
 from icdlab.training.batching import Batch
 
 NOTES, TOKENS, LABELS = 2, 300, 8000
@@ -29,7 +29,9 @@ def test_no_tensor_is_much_larger_than_the_attention(name, bench):
     settings = recipe(name, toy_settings(name))
     reader = settings.reader(bench.data(settings).features["tokens"])
     reader = WordReader(list(map(str, range(2000)))) if isinstance(reader, WordReader) else reader
-    network = settings.network(Blueprint(reader, {"labels": list(map(str, range(LABELS))), "shared_words": 2000}))
+    network = settings.network(
+        Blueprint(reader, NetworkRecord(labels=list(map(str, range(LABELS))), shared_words=2000))
+    )
     if "+" in name:
         network.shared.number[2:] = torch.arange(1, 2001)
     with Largest() as largest:

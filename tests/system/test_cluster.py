@@ -12,6 +12,7 @@ import servers
 from building import TOYS, save_tiny_encoder, write_rows
 from pipelines import CHEAP, MARKER, change, init, write_table
 from processes import free_port, run, started, wait_for
+from studies import MINE
 
 from icdlab.workspace.layout import Workspace
 
@@ -84,19 +85,26 @@ def test_what_cannot_work_is_refused_at_once(alone, cluster, top):
 
 
 def test_a_search_through_a_mounted_folder(alone, cluster, tmp_path):
+    """Of a user's own model, whose file the nodes cannot see."""
     search = {"trials": 2, "space": {"inverse_penalty": {"choice": [1.0, 100.0]}}}
     resources = {"address": cluster[0], "storage": str(tmp_path)}
-    settings = {"resources": resources, "sharing.cluster": True, "sweep.run": ["tfidf"], "search.tfidf": search}
-    folder = copy_of(alone, "mounted", settings)
+    settings = {
+        "resources": resources,
+        "sharing.cluster": True,
+        "sweep": {"run": ["mine"], "seeds": 1},
+        "search.mine": search,
+    }
+    folder = copy_of(alone, "mounted", settings | {"models.mine.recipe": "mine.py:Mine"})
+    (folder / "mine.py").write_text(MINE)
     assert "on node" in run(folder, "dvc", "repro", "train", **cluster[2])
-    assert len(json.loads((folder / "results/trials/tfidf/search/search.json").read_text())["trials"]) == 2
+    assert len(json.loads((folder / "results/trials/mine/search/search.json").read_text())["trials"]) == 2
     assert [path.stat().st_mode & 0o077 for path in tmp_path.glob("trials/*")] == [0]
 
 
 def test_losing_the_only_node_that_would_do_ends_the_stage(alone, cluster, tmp_path):
     resources = {"address": cluster[0], "storage": str(tmp_path), "cpus": 4, "gpus": 0}
     folder = copy_of(alone, "stranded", {"resources": resources, "sharing.cluster": True})
-    script = "from icdlab import cli; from icdlab.experiments import tuning; tuning.PATIENCE_SECONDS = 3; cli.main()"
+    script = "from icdlab import cli; from icdlab.cluster import tuning; tuning.PATIENCE_SECONDS = 3; cli.main()"
     with (
         (folder / "log").open("w") as log,
         started(folder, "python", "-c", script, "stage", "train", log=log, **cluster[2]) as process,

@@ -5,16 +5,19 @@ import re
 import pytest
 import typer
 import yaml
-from building import REPOSITORY, WORDS, write_rows
+from building import REPOSITORY, write_rows
 from pipelines import COMMON, write_table
 from processes import run
 
 from icdlab.cli import app
-from icdlab.training.session import Session
+from icdlab.workspace.layout import Workspace
 from icdlab.workspace.params import Params, preset_params
 
 pytestmark = pytest.mark.system
-PAGES = {path.name: path.read_text() for path in (REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"))}
+PAGES = {
+    path.name: path.read_text()
+    for path in (REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("docs/*.md"))
+}
 # These install, or wait for requests; other tests start the servers.
 NOT_RUN = re.compile(r"make |source |icdlab (serve|ui|predict NOTES)|mlflow |curl | ")
 
@@ -26,7 +29,7 @@ def blocks(language, *pages):
 def test_every_link_leads_somewhere():
     for name, text in PAGES.items():
         for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", text):
-            path = REPOSITORY / ("" if name == "README.md" else "docs") / (target or name)
+            path = REPOSITORY / ("" if name in ("README.md", "CHANGELOG.md") else "docs") / (target or name)
             assert path.exists(), (name, target)
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.M) if anchor else [""]
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], (name, anchor)
@@ -44,9 +47,10 @@ def test_every_command_has_the_options_that_the_docs_give_it():
         assert set(re.findall(r"--[a-z-]+", rest)) <= known | {"--help"}, (name, rest)
 
 
-def test_every_example_of_settings_is_valid_and_every_setting_is_explained():
+def test_every_example_of_settings_is_valid_and_every_setting_is_explained(tmp_path):
+    (tmp_path / "gru.py").write_text(blocks("python", "own-models.md")[0])
     for block in blocks("yaml"):
-        assert preset_params("table", yaml.safe_load(block)).variants()
+        assert preset_params("table", yaml.safe_load(block)).variants(Workspace(tmp_path))
     docs = "".join(PAGES.values())
     for section, field in Params.model_fields.items():
         for key in getattr(field.annotation, "model_fields", ()):
@@ -74,11 +78,3 @@ def test_from_a_table_to_predictions_scores_and_a_new_champion(tmp_path):
     run(study, "icdlab", "predict", "note.txt", "--top=5", "--out=ours.jsonl")
     assert '"theirs"' in follow(study, blocks("sh", "report.md")[0])
     assert "again" in follow(study, "\n".join(blocks("sh", "using.md")))
-
-
-def test_the_example_of_a_new_model_learns(bench):
-    [example], names = blocks("python", "models.md"), {}
-    exec(example, names)
-    settings = names["Gru"](**WORDS, hidden=16)
-    curve = settings.fit(bench.data(settings), Session()).curve
-    assert curve[-1]["train_loss"] < 0.8 * curve[0]["train_loss"]

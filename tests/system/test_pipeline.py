@@ -14,12 +14,12 @@ import httpx
 import psutil
 import pytest
 import yaml
-from building import REPOSITORY, TOYS
+from building import REPOSITORY, TOYS, WORDS
 from pipelines import CHEAP, IDENTITY, MARKER, init, stages_run, write_table
 from playwright.sync_api import expect
 from processes import marked_processes, run, serving, started, wait_for
 
-from icdlab.workspace.watching import mend
+from icdlab.workspace.lock import locked_stages
 
 pytestmark = pytest.mark.system
 SETTINGS = CHEAP | {
@@ -31,7 +31,7 @@ SETTINGS = CHEAP | {
     "search.caml": {"trials": 4, "grace_epochs": 1, "space": {"training.lr": {"log": [1e-5, 0.03]}}},
 }
 # DVC keeps the notes, as it must. Everything else is searched for the marker.
-HOLDS_NOTES = re.compile(r"notes\.parquet$|\.dvc/cache/|case-studies\.restricted")
+HOLDS_NOTES = re.compile(r"notes\.parquet$|data/linked/|\.dvc/cache/|case-studies\.restricted")
 
 
 def query(workspace, sql):
@@ -90,7 +90,8 @@ def test_no_address_but_loopback_is_tried_or_listened_on(first_run):
 def test_a_second_run_does_nothing_and_dvc_shows_metrics_and_plots(workspace):
     lock = (workspace / "dvc.lock").read_text()
     assert (
-        stages_run(run(workspace, "dvc", "repro")) == ["fingerprint"] and (workspace / "dvc.lock").read_text() == lock
+        stages_run(run(workspace, "dvc", "repro")) == ["fingerprint", "prepare"]
+        and (workspace / "dvc.lock").read_text() == lock
     )
     assert "ledger.micro_f1_tuned" in run(workspace, "dvc", "metrics", "show", "--md")
     run(workspace, "dvc", "plots", "show")
@@ -110,7 +111,7 @@ def test_an_experiment_in_a_temporary_copy_trains_only_its_new_trials(workspace)
 def test_the_run_that_mlflow_opens_becomes_the_parent(workspace):
     output = run(workspace, "mlflow", "run", ".", "--env-manager", "local")
     [parent] = set(re.findall(r"\b[0-9a-f]{32}\b", output))
-    assert stages_run(output) == ["fingerprint", "register"]
+    assert stages_run(output) == ["fingerprint", "prepare", "register"]
     assert query(workspace, f"select count(*) from tags where key = 'mlflow.parentRunId' and value = '{parent}'") == [
         (6,)
     ]
@@ -163,7 +164,7 @@ def test_a_failed_expectation_stops_the_pipeline(workspace):
     (workspace / "params.yaml").write_text(params)
     (workspace / "failed.log").write_text(output)
     assert "notes per split: expected at least 100, observed 48 (val). Too few notes" in output
-    assert stages_run(output) == ["fingerprint", "plan", "validate"] and "Traceback" not in output
+    assert stages_run(output) == ["fingerprint", "prepare", "plan", "validate"] and "Traceback" not in output
 
 
 def test_one_patients_word_is_nowhere_but_in_the_notes(first_run):
@@ -177,11 +178,13 @@ def test_one_patients_word_is_nowhere_but_in_the_notes(first_run):
         ".dvcignore",
         ".gitignore",
         "MLproject",
+        "data",
         "dvc.lock",
         "dvc.yaml",
         "metrics.json",
         "params.yaml",
     }
+    assert [name for name in tracked if name.startswith("data")] == ["data/README.md"]
     assert workspace.stat().st_mode & 0o077 == 0
 
 
@@ -221,22 +224,14 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_result(tmp_path)
     )
 
 
-def test_a_lock_that_a_kill_cuts_off_anywhere_is_mended(workspace, tmp_path):
+def test_a_lock_that_dvc_would_refuse_is_recognised_wherever_a_kill_cuts_it_off(workspace):
     from dvc.schema import COMPILED_LOCKFILE_SCHEMA
 
-    whole, lock = (workspace / "dvc.lock").read_text(), tmp_path / "dvc.lock"
+    whole = (workspace / "dvc.lock").read_text()
     for end in [*range(0, len(whole), 17), *(match.end() for match in re.finditer("\n", whole))]:
-        lock.write_text(whole[:end])
-        mend(lock)
-        COMPILED_LOCKFILE_SCHEMA(yaml.load(lock.read_text(), yaml.CSafeLoader))
-    assert lock.read_text() == whole
-    folder = init(tmp_path / "w", write_table(tmp_path / "notes.csv"), "tfidf", {})
-    with started(folder, "dvc", "repro", "features", ICDLAB_TEST=str(tmp_path)) as process:
-        wait_for((folder / "data/extract").exists)
-        os.killpg(process.pid, signal.SIGSTOP)
-        (folder / "dvc.lock").write_text(whole[: whole.index("md5") + 2])
-    wait_for(lambda: not marked_processes("ICDLAB_TEST", str(tmp_path)), 30)
-    assert "cohort" in stages_run(run(folder, "dvc", "repro", "cohort"))
+        if locked_stages(whole[:end]) is not None:
+            COMPILED_LOCKFILE_SCHEMA(yaml.load(whole[:end], yaml.CSafeLoader))
+    assert locked_stages(whole)
 
 
 def test_a_stage_whose_dvc_is_gone_already_does_not_begin(tmp_path):
@@ -252,18 +247,38 @@ def test_a_second_run_at_once_is_refused_and_costs_the_first_nothing(tmp_path):
         wait_for(lambda: any(workspace.glob(".icdlab/store/running/*")))
         assert "is busy" in run(workspace, "dvc", "repro", "train", status=1)
         assert first.wait(300) == 0
-    assert stages_run(run(workspace, "dvc", "repro", "train")) == ["fingerprint"]
+    assert stages_run(run(workspace, "dvc", "repro", "train")) == ["fingerprint", "prepare"]
 
 
-def test_the_wheel_holds_every_file_of_the_package(tmp_path):
+def test_the_wheel_holds_every_file_and_trains_a_users_own_model_with_a_search(tmp_path):
     run(REPOSITORY, sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ".")
-    source = REPOSITORY / "src"
+    source, wheel = REPOSITORY / "src", zipfile.ZipFile(next(tmp_path.glob("*.whl")))
     files = {
         path.relative_to(source).as_posix()
         for path in source.rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }
-    assert files <= set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+    assert files <= set(wheel.namelist())
+
+    wheel.extractall(tmp_path / "installed")
+    installed = {"PYTHONPATH": str(tmp_path / "installed")}
+    assert "installed" in run(tmp_path, sys.executable, "-c", "import icdlab; print(icdlab.__file__)", **installed)
+    settings = CHEAP | {"models.gru": {"recipe": "gru.py:Gru", "hidden": 16} | WORDS}
+    settings["search.gru"] = {"trials": 2, "space": {"hidden": {"choice": [8, 16]}}}
+    folder = init(
+        tmp_path / "w", write_table(tmp_path / "notes.csv"), "gru,gru+ksi", settings | {"source.system": "icd10"}
+    )
+    (folder / "gru.py").write_text(
+        re.search(r"```python\n(.*?)```", (REPOSITORY / "docs/own-models.md").read_text(), re.S)[1]
+    )
+    assert "passes all" in run(folder, "icdlab", "check", "gru", **installed)
+    assert "FAILED" not in run(folder, "dvc", "repro", **installed)
+    (folder / "note.txt").write_text("Known hypertension.")
+    line = json.loads(run(folder, "icdlab", "predict", "note.txt", "--top=1", "--model=gru", **installed))
+    assert (
+        line["model"].startswith("gru@")
+        and len(json.loads((folder / "results/trials/gru/search/search.json").read_text())["trials"]) == 2
+    )
 
 
 def test_a_workspace_inside_another_repository(tmp_path):

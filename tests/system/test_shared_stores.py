@@ -10,7 +10,6 @@ from pipelines import CHEAP, IDENTITY, MARKER, change, init, stages_run, write_t
 from processes import free_port, run
 
 from icdlab.workspace.layout import Workspace
-from icdlab.workspace.references import tracker_of
 
 pytestmark = pytest.mark.system
 NOTE = "Known hypertension."
@@ -31,7 +30,7 @@ def stored(client, bucket):
 
 
 def runs(folder):
-    with tracker_of(Workspace(folder)).open() as client:
+    with Workspace(folder).tracker.open() as client:
         found = client.search_runs([client.get_experiment_by_name("study").experiment_id])
         return sorted((run.info.run_name, run.info.status, run.data.metrics.get("test_map")) for run in found)
 
@@ -56,7 +55,7 @@ def first(stores, tmp_path_factory):
     run(folder, "dvc", "push", "--run-cache", **variables)
     pushed_by_default = stored(client, "dvc")
     change(Workspace(folder), {"sharing.dvc_remote": True})
-    assert stages_run(run(folder, "dvc", "repro")) == ["fingerprint", "plan"]
+    assert stages_run(run(folder, "dvc", "repro")) == ["fingerprint", "prepare", "plan"]
     run(folder, "dvc", "push", **variables)
     run(folder, "git", "add", ".")
     run(folder, "git", "commit", "-m", "First run", **IDENTITY)
@@ -89,20 +88,20 @@ def test_runs_and_models_are_on_the_server_and_no_note_is(first, stores):
 def test_a_clone_rebuilds_runs_and_champion_in_a_store_of_its_own(first, stores):
     folder = clone(first[0], "offline", stores[1])
     change(Workspace(folder), {"tracking.uri": None})
-    assert stages_run(run(folder, "dvc", "repro")) == ["fingerprint", "plan", "register"]
+    assert stages_run(run(folder, "dvc", "repro")) == ["fingerprint", "prepare", "extract", "plan", "register"]
     assert runs(folder) == runs(first[0]) and predict(folder) == predict(first[0])
 
 
 def test_a_clone_trains_only_what_is_new_and_respects_a_colleagues_promotion(first, stores):
     folder = clone(first[0], "second", stores[1])
-    assert stages_run(run(folder, "dvc", "repro")) == ["fingerprint"]
+    assert stages_run(run(folder, "dvc", "repro")) == ["fingerprint", "prepare", "extract"]
     assert runs(folder) == runs(first[0]) and predict(folder) == predict(first[0])
     best = json.loads((folder / "results/evaluation.json").read_text())["best_on_validation"]
     [other] = {"tfidf", "caml"} - {best}
     run(first[0], "icdlab", "promote", other, "--force")
     change(Workspace(folder), {"sweep.seeds": 3})
     output = run(folder, "dvc", "repro")
-    assert "Training 1 of 4 trials" in output and re.search(rf"Champion: version \d \({other}.*another clone", output)
+    assert "Training 1 of 4 trials" in output and re.search(rf"Champion: version \d, {other}@.*another clone", output)
 
 
 def test_a_server_that_is_down_is_named(first, stores):

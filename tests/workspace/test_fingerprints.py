@@ -1,63 +1,93 @@
-"""An edit reruns what it affects, and nothing else."""
+"""An edit to icdlab reruns the stages that it affects, and changes the keys of those models only whose file it is."""
 
+import json
 import shutil
+import sys
 
 import pytest
-from pipelines import write_table, write_workspace
+from building import REPOSITORY
+from pipelines import run_stages, write_table, write_workspace
+from processes import run
 
 from icdlab.errors import IcdlabError
-from icdlab.files import hashing
-from icdlab.models.table import MODELS, code_hash
-from icdlab.stages import fingerprint
+from icdlab.stages import prepare
 from icdlab.workspace.layout import Workspace
 
-
-@pytest.fixture
-def changed_by(tmp_path, monkeypatch):
-    """The stages and models whose fingerprints change when a file of a copy of the package is edited."""
-    shutil.copytree(hashing.PACKAGE_PARENT / "icdlab", tmp_path / "icdlab")
-    monkeypatch.setattr(hashing, "PACKAGE_PARENT", tmp_path)
-    workspace = write_workspace(tmp_path / "w", "table", [write_table(tmp_path / "notes.csv", 5)])
-    (workspace / "mlflow.db").touch()
-
-    def fingerprints():
-        hashing._read_module.cache_clear()
-        fingerprint.run(workspace)
-        stages = {
-            path.name: path.read_text() for path in (workspace / ".icdlab/fingerprints").glob("*") if not path.suffix
-        }
-        return stages | {name: code_hash(name) for name in MODELS}
-
-    def edit(path, addition="\n# edited\n"):
-        before = fingerprints()
-        with (tmp_path / path).open("a") as file:
-            file.write(addition)
-        return {name for name, value in fingerprints().items() if value != before[name]}
-
-    yield edit
-    hashing._read_module.cache_clear()
+pytestmark = pytest.mark.xdist_group("fingerprints")
+SWEEP = ["tfidf", "ledger", "caml", "laat", "laat+ksi", "caml+mcda", "shifamind"]
+SCRIPT = """
+import json, pathlib
+from icdlab.commands.forecast import forecast
+from icdlab.workspace.fingerprints import write_fingerprints
+from icdlab.workspace.layout import Workspace
+workspace = Workspace(pathlib.Path.cwd())
+write_fingerprints(workspace)
+stages = {path.name: path.read_text() for path in (workspace / ".icdlab/fingerprints").iterdir()}
+print(json.dumps([stages, {trial.name.split()[0]: trial.key.hash for trial in forecast(workspace)}]))
+"""
 
 
-@pytest.mark.parametrize(
-    ("path", "affected"),
-    [
-        ("icdlab/models/laat.py", {"plan", "laat", "laat+ksi", "laat+mcda"}),
-        ("icdlab/models/ledger/near.py", {"plan", "ledger"}),
-        ("icdlab/report/page.css", {"report"}),
-        ("icdlab/data/sources/demo.yaml", {"extract"}),
-        ("icdlab/serving/app.py", set()),
-        ("notes.csv", {"extract"}),
-    ],
-)
-def test_what_an_edit_affects(path, affected, changed_by):
-    assert changed_by(path) == affected
+@pytest.fixture(scope="module")
+def changed_by(tmp_path_factory):
+    """The stages whose fingerprints change, and the trials whose keys do, when a copy of the package is edited."""
+    top = tmp_path_factory.mktemp("edits")
+    shutil.copytree(REPOSITORY / "src/icdlab", top / "icdlab")
+    settings = {"sweep": {"run": SWEEP, "seeds": 1}, "source.system": "icd10"}
+    run_stages(write_workspace(top / "w", "table", [write_table(top / "notes.csv", 60)], settings), last="concepts")
+
+    def state():
+        return json.loads(run(top / "w", sys.executable, "-c", SCRIPT, PYTHONPATH=str(top)))
+
+    before = state()
+
+    def edit(edits):
+        texts = {path: (top / "icdlab" / path).read_text() for path in edits}
+        for path, (old, new) in edits.items():
+            assert old in texts[path]
+            (top / "icdlab" / path).write_text(texts[path].replace(old, new, 1))
+        after = state()
+        for path, text in texts.items():
+            (top / "icdlab" / path).write_text(text)
+        return [
+            {name for name in own if own[name] != earlier[name]} for own, earlier in zip(after, before, strict=True)
+        ]
+
+    return edit
 
 
-def test_touching_a_file_changes_nothing(changed_by):
-    assert changed_by("notes.csv", "") == set()
+def comments(*paths):
+    return dict.fromkeys(paths, ("\n\n", "\n# edited\n\n"))
+
+
+def test_a_models_file_changes_its_own_keys(changed_by):
+    stages, trials = changed_by(comments("models/laat.py", "models/ledger/near.py"))
+    assert (stages, trials) == ({"plan", "explain"}, {"laat", "laat+ksi", "ledger"})
+
+
+def test_shared_code_and_a_new_line_in_the_table_of_models_change_no_key(changed_by):
+    edits = comments("errors.py", "training/trainer.py", "models/parts/words.py", "features/words.py", "trials/key.py")
+    edits["models/table.py"] = ('"laat": "laat.Laat",', '"laat": "laat.Laat",\n    "gru": "gru.Gru",')
+    edits["text/languages/es.yaml"] = ("niega,", "niega, rechaza,")
+    edits["text/languages/en.yaml"] = ("stemmer", "# edited\nstemmer")
+    stages, trials = changed_by(edits)
+    assert "train" in stages and not trials
+
+
+def test_the_version_of_the_shared_code_changes_every_key(changed_by):
+    assert changed_by({"trials/key.py": ("TRAINING_VERSION = ", "TRAINING_VERSION = 1 + ")})[1] == set(SWEEP)
+
+
+def test_a_languages_rules_change_the_keys_of_the_models_that_read_by_them(changed_by):
+    stages, trials = changed_by({"text/languages/en.yaml": (" denies, denied, deny,", " denied, deny,")})
+    assert "concepts" in stages and trials == {"ledger", "shifamind"}
+
+
+def test_a_resource_reruns_its_stage_and_the_service_none(changed_by):
+    edits = comments("serving/app.py") | {"report/page.css": ("{", "{ ")}
+    assert changed_by(edits) == [{"report"}, set()]
 
 
 def test_a_workspace_from_a_newer_release_is_refused(tmp_path):
     (tmp_path / "params.yaml").write_text("format: 99")
     with pytest.raises(IcdlabError, match=r"format 99.*upgrade icdlab"):
-        fingerprint.run(Workspace(tmp_path))
+        prepare.run(Workspace(tmp_path))

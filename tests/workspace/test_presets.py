@@ -8,12 +8,15 @@ from pipelines import InProcess, run_stages, write_workspace
 from icdlab.data.sources.demo import CONDITIONS, write_demo
 from icdlab.errors import IcdlabError
 from icdlab.models.table import MODELS
-from icdlab.workspace.creation import choose_params, workspace_files
+from icdlab.workspace.creation import check_models, choose_params, workspace_files
+from icdlab.workspace.layout import Workspace
 from icdlab.workspace.params import PRESETS, preset_params
+
+NOWHERE = Workspace(REPOSITORY / "nowhere")  # the presets name no file
 
 
 def settings_of(preset, **changes):
-    return {variant.name: variant.settings for variant in preset_params(preset, changes).variants()}
+    return {variant.name: variant.settings for variant in preset_params(preset, changes).variants(NOWHERE)}
 
 
 def test_the_repository_is_the_workspace_that_init_makes_for_the_demo():
@@ -41,7 +44,7 @@ def test_the_published_settings():
         3072,
     ]
     assert [paper["caml"][key] for key in ("kernel", "filters", "dropout")] == [4, 500, 0.5]
-    grid = preset_params("mcda-paper", {}).variants()
+    grid = preset_params("mcda-paper", {}).variants(NOWHERE)
     assert len(grid) == 16 and all(len(variant.seeds) == 10 for variant in grid)
     assert settings_of("mcda-paper")["caml+ksi"]["filters"] == 300
 
@@ -54,6 +57,13 @@ def test_the_published_settings():
         ({"models.camel.filters": 5}, "there is no model 'camel'"),
         ({"sweep.run": ["a"], "models.a.extends": "a"}, "cannot extend itself"),
         ({"sweep.run": ["../a"], "models": {"../a": {"extends": "caml"}}}, "plain name"),
+        ({"evaluation.reference": "camel"}, "evaluation.reference: there is no model 'camel'"),
+        ({"source.kind": "mimic"}, "source.kind: choose from demo, mimic-iv"),
+        ({"source.system": "icd11"}, "source.system: choose from icd10, icd9, none"),
+        ({"source.language": "fr"}, "source.language: choose from en, es"),
+        ({"models.mine.recipe": "mine.py"}, "write it as FILE.py:Class"),
+        ({"models.mine.recipe": "../mine.py:Mine"}, "must be in the workspace"),
+        ({"models.caml.recipe": "mine.py:Mine"}, "a new, plain name"),
         ({"source.sensitivity": "open"}, "the demo's sensitivity is 'synthetic'"),
         ({"search.caml.space": {"words.size": {"choice": [8, 16]}}}, "changes the shared features"),
         ({"search.caml.space": {"dropout": {"uniform": [0, 2]}}}, "search.caml.dropout"),
@@ -61,7 +71,7 @@ def test_the_published_settings():
 )
 def test_a_mistyped_setting_is_named(settings, message):
     with pytest.raises(IcdlabError, match=message):
-        choose_params("demo", [], settings)
+        check_models(choose_params("demo", [], settings), NOWHERE.root)
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +125,7 @@ def toy(variant):
 @pytest.mark.parametrize("preset", ["shifamind-paper", "mcda-paper", "mimic-iv", "mimic-iv-full", "mimic-iii"])
 def test_each_mimic_preset_runs_at_toy_size(preset, physionet, tmp_path, monkeypatch):
     params, runner = preset_params(preset, {}), InProcess(monkeypatch)
-    settings = {key: value for variant in params.variants() for key, value in toy(variant).items()}
+    settings = {key: value for variant in params.variants(NOWHERE) for key, value in toy(variant).items()}
     settings |= {
         "sweep.seeds": 1,
         "validation.min_train_positives": 0,

@@ -4,15 +4,16 @@ import sys
 from pathlib import Path
 
 from icdlab.commands.output import counted, destination, write_lines
-from icdlab.concepts.assertions import RuleSet
 from icdlab.concepts.mentions import MentionFinder
 from icdlab.concepts.vocabulary import read_vocabulary
 from icdlab.files.notes import read_notes
+from icdlab.settings import parse
 from icdlab.terminal import show_table
+from icdlab.text.language import RuleSet
 
 
-def concepts(path: Path, vocabulary: Path | None, rules: RuleSet, out: Path | None) -> None:
-    finder = MentionFinder(read_vocabulary(vocabulary), rules)
+def concepts(path: Path, vocabulary: Path | None, rules: str, out: Path | None) -> None:
+    finder = MentionFinder(read_vocabulary(vocabulary), parse(RuleSet, rules, "--rules"))
     found = ((note.id, finder.find(note.text)) for note in read_notes(path))
     if out is None and sys.stdout.isatty():
         for name, mentions in found:

@@ -12,17 +12,19 @@ from icdlab.coder import Coder, Result
 from icdlab.commands.output import counted, destination, write_lines
 from icdlab.files.notes import Note, read_notes
 from icdlab.files.spreadsheets import write_csv
-from icdlab.terminal import console, printable, say
+from icdlab.terminal import console, printable, say, warn
 
-COLUMNS = ("id", "code", "title", "probability", "assigned", "evidence", "truncated", "synthetic_model")
+COLUMNS = ("id", "code", "title", "probability", "assigned", "evidence", "truncated", "synthetic_model", "model")
 AROUND = 36  # characters shown on each side of a span
 
 
-def predict(path: Path, ref: str | None, top: int | None, out: Path | None, evidence: bool) -> None:
+def predict(path: Path, ref: str | None, top: int | None, out: Path | None, evidence: bool, trust_code: bool) -> None:
     notes = read_notes(path)
     first = next(notes)  # a bad file fails before the model loads
     with destination(out, path, (".jsonl", ".csv")) as file:
-        coder, (to_code, to_show) = Coder.load(ref), tee(chain([first], notes))
+        coder, (to_code, to_show) = Coder.load(ref, trust_code=trust_code), tee(chain([first], notes))
+        if coder.warning and sys.stderr.isatty():
+            warn(coder.warning)
         for_people = out is None and sys.stdout.isatty()
         results = zip(to_show, counted(coder.stream(to_code, top, evidence), shown=not for_people), strict=True)
         if for_people:
@@ -41,11 +43,11 @@ def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
             for c in result.codes
         ]
         for cells in codes or [("",) * 5]:  # a note without codes keeps a row
-            yield result.id, *cells, result.truncated, result.synthetic_model
+            yield result.id, *cells, result.truncated, result.synthetic_model, result.model
 
 
 def _show(note: Note, result: Result, evidence: bool) -> None:
-    console.rule(Text(printable(note.id), "bold"), align="left")
+    console.rule(Text.assemble((printable(note.id), "bold"), (f"  by {printable(result.model)}", "dim")), align="left")
     if result.synthetic_model:
         say("This model has only seen invented notes.", "yellow")
     if result.truncated:

@@ -17,18 +17,18 @@ def score(
     systems = {name: list(map(read_predictions, paths)) for name, paths in _systems(predictions).items()}
     result = score_systems(read_gold(gold), systems, threshold, metric, replicates)
     if as_json:
-        print(json.dumps(result, indent=1))
+        print(json.dumps(result.as_json(), indent=1))
         return
     rows = [
-        [metric_name(key, threshold=False), *(with_interval(s[key]) for s in result["systems"].values())]
+        [metric_name(key, threshold=False), *(with_interval(s[key]) for s in result.systems.values())]
         for key in METRICS
     ]
-    title = f"{result['notes']:,} notes, {result['codes']:,} codes, threshold {threshold:g}, 95% intervals"
+    title = f"{result.notes:,} notes, {result.codes:,} codes, threshold {threshold:g}, 95% intervals"
     show_table(title, ["", *systems], rows)
-    for pair in result["comparisons"]:
-        difference = with_interval(pair["difference"], signed=True)
-        say(f"{metric_name(metric, threshold=False)} {difference}: {pair['sentence']}")
-    for notice in result["notices"]:
+    for pair in result.comparisons:
+        difference = with_interval(pair.difference, signed=True)
+        say(f"{metric_name(metric, threshold=False)} {difference}: {pair.sentence}")
+    for notice in result.notices:
         say(notice, "yellow")
 
 

@@ -11,14 +11,16 @@ import pyarrow.parquet as pq
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from icdlab.concepts.assertions import RuleSet
 from icdlab.concepts.mentions import MentionFinder
 from icdlab.concepts.vocabulary import read_vocabulary
 from icdlab.data.corpus import Corpus, indicator
 from icdlab.errors import IcdlabError
-from icdlab.files.atomic import read_json, write_json
+from icdlab.files.hashing import hash_rows
+from icdlab.files.records import Record
 from icdlab.settings import Settings
+from icdlab.text.language import NEGEX, RuleSet
 
+CONCEPT_RECORD = "concepts.json"
 TEXT, NUMBER = pa.string(), pa.int32()
 MENTIONS = pa.schema(
     dict(row=NUMBER, concept=TEXT, start=NUMBER, end=NUMBER, assertion=TEXT)
@@ -32,21 +34,31 @@ class ConceptSettings(Settings):
     assertions: Literal["context", "negex"] = "context"
 
 
+class ConceptRecord(Record):
+    names: list[str]
+    prevalence: list[float]  # among training notes
+    rules: RuleSet
+    affirmed_per_note: float
+    share_not_affirmed: float  # of the concepts that notes name
+    labels_hash: str = ""  # of all that a model learns from: the names, the rules and what each note affirms
+    made_from: str = ""  # a hash of the cohort, the settings and the vocabulary
+
+
 @dataclass(frozen=True)
 class Concepts:
     names: list[str]
-    rule_set: RuleSet
+    rule_set: str
     affirmed: csr_array  # notes x concepts
 
     @classmethod
     def load(cls, folder: Path) -> "Concepts":
-        facts = read_json(folder / "concepts.json")
+        record = ConceptRecord.read(folder / CONCEPT_RECORD)
         affirmed = pq.read_table(folder / "affirmed.parquet")["concepts"].to_pylist()
-        return cls(facts["names"], facts["rules"], indicator(affirmed, facts["names"]))
+        return cls(record.names, record.rules, indicator(affirmed, record.names))
 
 
-def annotate(corpus: Corpus, settings: ConceptSettings, out: Path) -> None:
-    rule_set: RuleSet = "negex" if settings.assertions == "negex" else corpus.facts["language"]
+def annotate(corpus: Corpus, settings: ConceptSettings, out: Path, made_from: str = "") -> None:
+    rule_set = NEGEX if settings.assertions == "negex" else corpus.record.language
     finder = MentionFinder(read_vocabulary(settings.vocabulary), rule_set)
     affirmed: list[list[str]] = []
     named = 0
@@ -64,11 +76,13 @@ def annotate(corpus: Corpus, settings: ConceptSettings, out: Path) -> None:
     kept = np.flatnonzero(prevalence >= settings.min_prevalence)
     if not len(kept):
         raise IcdlabError("no concept reaches concepts.min_prevalence; lower it, or set concepts.vocabulary")
-    facts = {
-        "names": [finder.terms[index] for index in kept],
-        "prevalence": prevalence[kept].tolist(),
-        "rules": rule_set,
-        "affirmed_per_note": sum(map(len, affirmed)) / len(affirmed),
-        "share_not_affirmed": 1 - sum(map(len, affirmed)) / max(1, named),
-    }
-    write_json(out / "concepts.json", facts)
+    names = [finder.terms[index] for index in kept]
+    ConceptRecord(
+        names=names,
+        prevalence=prevalence[kept].tolist(),
+        rules=rule_set,
+        affirmed_per_note=sum(map(len, affirmed)) / len(affirmed),
+        share_not_affirmed=1 - sum(map(len, affirmed)) / max(1, named),
+        labels_hash=hash_rows([names, rule_set, *(sorted(set(own).intersection(names)) for own in affirmed)]),
+        made_from=made_from,
+    ).write(out / CONCEPT_RECORD)

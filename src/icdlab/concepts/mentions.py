@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from icdlab.concepts.assertions import Assertion, Context, RuleSet
-from icdlab.concepts.matching import Matcher
+from icdlab.text.assertions import Assertion, Context
+from icdlab.text.matching import Matcher
 
 
 class Mention(NamedTuple):
@@ -25,7 +25,7 @@ class Mention(NamedTuple):
 
 
 class MentionFinder:
-    def __init__(self, terms: Sequence[str], rule_set: RuleSet) -> None:
+    def __init__(self, terms: Sequence[str], rule_set: str) -> None:
         self.terms, self.rule_set = list(terms), rule_set
         self._matcher = Matcher(terms)
 

@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy.sparse import csr_array
 
-from icdlab.files.atomic import read_json
+from icdlab.data.cohort_record import COHORT_RECORD, CohortRecord, Task
+from icdlab.errors import IcdlabError
+from icdlab.files.hashing import hash_file
+from icdlab.knowledge.codes import CodeSystem
+from icdlab.knowledge.systems import SYSTEMS
 
-TASK = ("data_hash", "label_hash", "split_hash")  # models can be compared only where these facts agree
 Pieces = tuple[tuple[int, int], ...]  # one span of evidence, in order
 
 
@@ -29,14 +31,19 @@ def indicator(members: Sequence[Sequence[str]], columns: Sequence[str]) -> csr_a
 @dataclass(frozen=True)
 class Corpus:
     folder: Path
+    shows_spans: bool = True  # False for a trial whose key leaves them out
 
     @cached_property
-    def facts(self) -> dict[str, Any]:
-        return dict(read_json(self.folder / "cohort.json"))
+    def record(self) -> CohortRecord:
+        return CohortRecord.read(self.folder / COHORT_RECORD)
+
+    @property
+    def system(self) -> CodeSystem:
+        return SYSTEMS[self.record.system]
 
     @property
     def labels(self) -> list[str]:
-        return list(self.facts["labels"])
+        return list(self.record.labels)
 
     @cached_property
     def ids(self) -> list[str]:
@@ -63,12 +70,22 @@ class Corpus:
     @cached_property
     def spans(self) -> dict[tuple[int, str], list[Pieces]]:
         """Gold evidence by (row, code), for the gold codes that have any."""
+        if not self.shows_spans:
+            raise IcdlabError("a recipe that reads gold spans must set `uses_spans`")
         spans: dict[tuple[int, str], list[Pieces]] = {}
         for span in pq.read_table(self.folder / "spans.parquet").to_pylist():
             if span["code"] in self.codes[span["row"]]:
                 pieces = tuple(zip(span["starts"], span["ends"], strict=True))
                 spans.setdefault((span["row"], span["code"]), []).append(pieces)
         return spans
+
+    def is_task_of(self, trained: Task) -> bool:
+        """Format 1 hashed the notes' file, and not their content."""
+        if (trained.label_hash, trained.split_hash) != (self.record.label_hash, self.record.split_hash):
+            return False
+        return trained.data_hash == self.record.data_hash or hash_file(self.folder / "notes.parquet").startswith(
+            trained.data_hash
+        )
 
     def rows(self, split: str) -> np.ndarray:
         return np.flatnonzero(self.splits == split)
@@ -85,7 +102,7 @@ class Corpus:
 
     def min_patients(self, wanted: int) -> int:
         """In how many patients' notes a word must occur before a model may store it."""
-        return max(wanted, 5) if self.facts["sensitivity"] == "restricted" else wanted
+        return max(wanted, 5) if self.record.sensitivity == "restricted" else wanted
 
     def _column(self, name: str) -> pa.ChunkedArray:
         return pq.read_table(self.folder / "notes.parquet", columns=[name])[name]

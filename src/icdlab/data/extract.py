@@ -10,8 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from icdlab.data.source_settings import SourceSettings
-from icdlab.files.atomic import write_json
+from icdlab.files.records import Record
+from icdlab.settings import Sensitivity
 
+EXTRACT_RECORD = "source.json"
+TABLES = ("notes.parquet", "codes.parquet", "titles.parquet", "spans.parquet")
 TEXT = pa.string()
 # `order` sorts the notes of one admission. `split` is null unless the source brings its own.
 NOTES = pa.schema(dict(note_id=TEXT, admission=TEXT, patient=TEXT, order=TEXT, split=TEXT, text=pa.large_string()))
@@ -19,6 +22,17 @@ CODES = pa.schema(dict(admission=TEXT, code=TEXT, system=TEXT, procedure=pa.bool
 TITLES = pa.schema(dict(code=TEXT, system=TEXT, title=TEXT))
 # A span of gold evidence may come in pieces. Offsets are into the note.
 SPANS = pa.schema(dict(note_id=TEXT, code=TEXT, starts=pa.list_(pa.int64()), ends=pa.list_(pa.int64())))
+
+
+class ExtractRecord(Record):
+    kind: str
+    system: str
+    language: str
+    sensitivity: Sensitivity
+    files: dict[str, str]  # name to SHA-256
+    dropped: dict[str, int]  # note rows, by reason
+    notices: list[str]
+    made_from: str = ""  # a hash of the settings and the files
 
 
 @dataclass
@@ -39,11 +53,20 @@ class Extract:
             for batch in batches:
                 writer.write_table(batch.select(NOTES.names).cast(NOTES))
 
-    def finish(self, settings: SourceSettings) -> None:
+    def finish(self, settings: SourceSettings, made_from: str) -> ExtractRecord:
         for name, tables, schema in (("codes", self.codes, CODES), ("titles", self.titles, TITLES)):
             parts = [table.select(schema.names).cast(schema) for table in tables]
             pq.write_table(pa.concat_tables(parts or [schema.empty_table()]), self.folder / f"{name}.parquet")
         pq.write_table(pa.Table.from_pylist(self.spans, SPANS), self.folder / "spans.parquet")
-        facts = settings.model_dump(include={"kind", "system", "language", "sensitivity"})
-        found = {"files": self.files, "dropped": dict(self.dropped), "notices": self.notices}
-        write_json(self.folder / "source.json", facts | found)
+        record = ExtractRecord(
+            kind=settings.kind,
+            system=settings.system,
+            language=settings.language,
+            sensitivity=settings.sensitivity,
+            files=self.files,
+            dropped=self.dropped,
+            notices=self.notices,
+            made_from=made_from,
+        )
+        record.write(self.folder / EXTRACT_RECORD)
+        return record

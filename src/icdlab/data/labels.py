@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from icdlab.errors import IcdlabError
-from icdlab.knowledge.codes import System, category, typed
+from icdlab.knowledge.codes import CodeSystem
 from icdlab.settings import Settings
 
 
@@ -22,22 +22,21 @@ class LabelSettings(Settings):
     # Where codes are counted. Published recipes count beyond the training notes.
     count_in: Literal["train", "notes", "table"] = "train"
 
-    def at_level(self, code: str, system: System) -> str:
+    def at_level(self, code: str, system: CodeSystem) -> str:
         if self.level == "full":
             return code
-        cut = category(code, system)
-        return cut[:3] if self.level == "three-characters" and system == "icd9" and "." not in cut else cut
+        return system.category(code) if self.level == "category" else system.three_characters(code)
 
-    def spelled(self, key: Literal["codes", "exclude"], system: System) -> list[str]:
+    def spelled(self, key: Literal["codes", "exclude"], system: CodeSystem) -> list[str]:
         codes = []
         for code in getattr(self, key):
-            if (spelled := typed(code, system)) is None:
-                raise IcdlabError(f"cohort.labels.{key}: '{code}' is not an {system} code")
+            if (spelled := system.typed(code)) is None:
+                raise IcdlabError(f"cohort.labels.{key}: '{code}' is not an {system.name} code")
             codes.append(self.at_level(spelled, system))
         return list(dict.fromkeys(codes))
 
 
-def select_labels(code_lists: Iterable[Iterable[str]], settings: LabelSettings, system: System) -> list[str]:
+def select_labels(code_lists: Iterable[Iterable[str]], settings: LabelSettings, system: CodeSystem) -> list[str]:
     """Commonest first, and ties in alphabetical order."""
     counts = Counter(code for codes in code_lists for code in codes)
     excluded = settings.spelled("exclude", system)

@@ -1,5 +1,12 @@
-"""Which admissions train, validate and test."""
+"""Which admissions train, validate and test.
 
+A patient's split is drawn from a hash of their id, so it does not depend on who else is in the data. Where it
+must, as when codes are stratified, the first patients are divided together and the result is remembered.
+"""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
@@ -7,12 +14,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
+from icdlab.data.split_memory import SplitMemory, SplitRecord, SplitRule, patient_hash
 from icdlab.errors import IcdlabError
-from icdlab.files.tables import Row, read_table
 from icdlab.settings import Settings
 
-SPLITS = ("train", "val", "test")
-SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
+FEW_PATIENTS = 10  # chance may not leave a split below both this and its share
 
 
 class SplitSettings(Settings):
@@ -33,54 +39,92 @@ class SplitSettings(Settings):
     def by_admission(self) -> bool:
         return self.method in ("shifamind", "ksi")
 
-
-def split_of(row: Row, column: str) -> str:
-    word = row.key(column).lower()
-    if (split := SPELLINGS.get(word, word)) not in SPLITS:
-        raise row.error(f"'{column}' must be train, val or test")
-    return split
+    def rule(self, filled: list[str]) -> SplitRule:
+        """For filling these splits. Those that are carved from a given `train` are not stratified."""
+        stratified = self.method == "stratified-patients" and len(filled) == 2
+        return SplitRule(stratified=stratified, shares={name: getattr(self, name) for name in filled}, seed=self.seed)
 
 
-def read_split_file(path: Path) -> dict[str, str]:
-    splits: dict[str, str] = {}
-    for row in read_table(path, ["id", "split"]):
-        if splits.setdefault(row.key("id"), split_of(row, "split")) != split_of(row, "split"):
-            raise row.error("an earlier row puts this id in another split")
-    return splits
+@dataclass(frozen=True)
+class Assignment:
+    splits: pd.Series  # by admission
+    notices: list[str] = field(default_factory=list)
+    record: SplitRecord | None = None  # of the patients whose split icdlab chose
 
 
-def assign_splits(admissions: pd.DataFrame, settings: SplitSettings) -> tuple[pd.Series, list[str]]:
-    """A split for each row of (`patient`, `split`, `codes`), and notices on what had to be made up."""
+def assign_splits(admissions: pd.DataFrame, settings: SplitSettings, memory: SplitMemory) -> Assignment:
+    """A split for each row of (`patient`, `split`, `codes`)."""
     given = admissions["split"]
-    if given.notna().any():
-        if given.isna().any():
-            raise IcdlabError("some notes have a split and others have none; give one to all or to none")
-        return _complete(admissions, settings)
-    shares = {"test": settings.test, "val": settings.val}
-    if settings.method == "patients":
-        return _by_patient(admissions["patient"], shares, settings.seed), []
-    if settings.method == "stratified-patients":
-        return _stratified(admissions, shares, settings.seed), []
-    notice = "Split by admission, as in the paper: a patient can be on both sides, which flatters scores."
-    return _by_admission(admissions.index, settings), [notice]
+    if given.isna().all():
+        if settings.by_admission:
+            notice = "Split by admission, as in the paper: a patient can be on both sides, which flatters scores."
+            return Assignment(_by_admission(admissions.index, settings), [notice])
+        return _by_patient(admissions, settings.rule(["test", "val"]), memory)
+    if given.isna().any():
+        raise IcdlabError("some notes have a split and others have none; give one to all or to none")
+    missing = [name for name in ("test", "val") if not (given == name).any()]
+    if not missing:
+        return Assignment(given)
+    carved = _by_patient(admissions[given == "train"], settings.rule(missing), memory)
+    notices = [f"The {name} split is carved from train, by patient." for name in missing]
+    return Assignment(given.mask(given == "train", carved.splits), notices, carved.record)
 
 
-def _complete(admissions: pd.DataFrame, settings: SplitSettings) -> tuple[pd.Series, list[str]]:
-    splits = admissions["split"].copy()
-    missing = {name: getattr(settings, name) for name in ("test", "val") if not (splits == name).any()}
-    training = splits == "train"
-    splits[training] = _by_patient(admissions["patient"][training], missing, settings.seed)
-    return splits, [f"The {name} split is carved from train, by patient." for name in missing]
+def _by_patient(admissions: pd.DataFrame, rule: SplitRule, memory: SplitMemory) -> Assignment:
+    hashes = {patient: patient_hash(patient) for patient in sorted(set(admissions["patient"]))}
+    remembered = memory.recall(rule)
+    known = {patient: remembered[hashed] for patient, hashed in hashes.items() if hashed in remembered}
+    if not known and rule.stratified:
+        chosen = _stratified(admissions, rule)
+    elif not known and memory.shuffles_first:
+        chosen = _shuffled(list(hashes), rule)
+    else:
+        draws = {patient: _draw(hashed, rule) for patient, hashed in hashes.items() if patient not in known}
+        chosen = _with_newcomers(known, draws, rule)
+    # Of the patients who are no longer in the data, the record keeps those that a draw would not put back.
+    undrawn = {hashed: split for hashed, split in remembered.items() if split != _split_at(_draw(hashed, rule), rule)}
+    patients = undrawn | {hashes[patient]: split for patient, split in chosen.items()}
+    record = SplitRecord(rule=rule, patients=dict(sorted(patients.items())))
+    return Assignment(admissions["patient"].map(chosen), record=record)
 
 
-def _by_patient(patients: pd.Series, shares: dict[str, float], seed: int) -> pd.Series:
-    order = np.random.default_rng(seed).permutation(sorted(set(patients)))
-    split_by_patient, start = dict.fromkeys(order, "train"), 0
-    for name, share in shares.items():
-        count = max(1, round(share * len(order)))
-        split_by_patient |= dict.fromkeys(order[start : start + count], name)
+def _draw(hashed_patient: str, rule: SplitRule) -> float:
+    """Uniform from 0 to 1."""
+    return int.from_bytes(hashlib.sha256(f"{rule.seed}:{hashed_patient}".encode()).digest()[:6]) / 2**48
+
+
+def _split_at(draw: float, rule: SplitRule) -> str:
+    for name, share in rule.shares.items():
+        if draw < share:
+            return name
+        draw -= share
+    return "train"
+
+
+def _with_newcomers(known: dict[str, str], draws: dict[str, float], rule: SplitRule) -> dict[str, str]:
+    """In a very small cohort, the newcomers who only just drew `train` fill a split that chance has left short."""
+    chosen = known | {patient: _split_at(draw, rule) for patient, draw in draws.items()}
+    sizes = Counter(chosen.values())
+    spare = sorted((patient for patient in draws if chosen[patient] == "train"), key=draws.__getitem__)
+    for name, share in rule.shares.items():
+        lacking = max(0, min(FEW_PATIENTS, _exact_size(share, len(chosen))) - sizes[name])
+        chosen |= dict.fromkeys(spare[:lacking], name)
+        del spare[:lacking]
+    return chosen
+
+
+def _exact_size(share: float, patients: int) -> int:
+    return max(1, round(share * patients))
+
+
+def _shuffled(patients: list[str], rule: SplitRule) -> dict[str, str]:
+    order = np.random.default_rng(rule.seed).permutation(patients).tolist()
+    chosen, start = dict.fromkeys(order, "train"), 0
+    for name, share in rule.shares.items():
+        count = _exact_size(share, len(order))
+        chosen |= dict.fromkeys(order[start : start + count], name)
         start += count
-    return patients.map(split_by_patient)
+    return chosen
 
 
 def _by_admission(index: pd.Index, settings: SplitSettings) -> pd.Series:
@@ -100,20 +144,21 @@ def _by_admission(index: pd.Index, settings: SplitSettings) -> pd.Series:
     return pd.Series(splits, index)
 
 
-def _stratified(admissions: pd.DataFrame, shares: dict[str, float], seed: int) -> pd.Series:
+def _stratified(admissions: pd.DataFrame, rule: SplitRule) -> dict[str, str]:
     """Iterative stratification (Sechidis et al. 2011) of patients, by their pooled codes.
 
     The code with the fewest patients left goes first, each of them to the split that lacks it most.
     """
     from sklearn.preprocessing import MultiLabelBinarizer
 
+    shares = rule.shares
     pooled = admissions.groupby("patient")["codes"].agg(lambda lists: set().union(*lists))
     has = MultiLabelBinarizer(sparse_output=True).fit_transform(pooled)
     holders = has.T.tocsr()
     names, ratios = ["train", *shares], np.array([1 - sum(shares.values()), *shares.values()])
     left = np.diff(holders.indptr).astype(float)
     lacking, room = np.outer(ratios, left), ratios * len(pooled)
-    chosen, random = np.full(len(pooled), -1), np.random.default_rng(seed)
+    chosen, random = np.full(len(pooled), -1), np.random.default_rng(rule.seed)
     while left.any():
         code = int(np.where(left > 0, left, np.inf).argmin())
         waiting = holders.indices[holders.indptr[code] : holders.indptr[code + 1]]
@@ -126,4 +171,4 @@ def _stratified(admissions: pd.DataFrame, shares: dict[str, float], seed: int) -
     for patient in random.permutation(np.flatnonzero(chosen < 0)):
         chosen[patient] = split = room.argmax()
         room[split] -= 1
-    return admissions["patient"].map({p: names[c] for p, c in zip(pooled.index, chosen, strict=True)})
+    return {patient: names[split] for patient, split in zip(pooled.index, chosen, strict=True)}

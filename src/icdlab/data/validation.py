@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,8 @@ from scipy.sparse import csr_array
 from scipy.stats import norm
 
 from icdlab.data.corpus import Corpus
-from icdlab.data.splits import SPLITS
+from icdlab.data.given_splits import SPLITS
+from icdlab.files.records import Record
 from icdlab.settings import Settings
 
 FALSE_ALARMS = 1e-4  # the chance that a sound split fails the drift check on any label
@@ -43,7 +43,16 @@ class Check:
     blocking: bool = True
 
 
-def validate(corpus: Corpus, concepts: csr_array, settings: ValidationSettings) -> list[dict[str, Any]]:
+class CheckResult(Record):
+    expectation: str
+    expected: str
+    observed: str
+    passed: bool
+    blocking: bool
+    cause: str
+
+
+def validate(corpus: Corpus, concepts: csr_array, settings: ValidationSettings) -> list[CheckResult]:
     """One result per check."""
     checks = [
         *_split_checks(corpus, settings),
@@ -54,11 +63,11 @@ def validate(corpus: Corpus, concepts: csr_array, settings: ValidationSettings) 
     return [_result(check, passed) for check, passed in zip(checks, _expect(checks), strict=True)]
 
 
-def failure_message(results: list[dict[str, Any]]) -> str:
+def failure_message(results: list[CheckResult]) -> str:
     return "\n".join(
-        f"- {r['expectation']}: expected {r['expected']}, observed {r['observed']}. {r['cause']}"
-        for r in results
-        if r["blocking"] and not r["passed"]
+        f"- {result.expectation}: expected {result.expected}, observed {result.observed}. {result.cause}"
+        for result in results
+        if result.blocking and not result.passed
     )
 
 
@@ -66,7 +75,7 @@ def _split_checks(corpus: Corpus, settings: ValidationSettings) -> Iterator[Chec
     sizes = {split: float(len(corpus.rows(split))) for split in SPLITS}
     yield Check("notes per split", sizes, settings.min_split_size, None, "Too few notes; see the funnel.")
     total = len(corpus.splits)
-    for split, share in (corpus.facts["split_shares"] or {}).items():
+    for split, share in (corpus.record.split_shares or {}).items():
         slack = settings.split_tolerance + 3 * (share / len(set(corpus.patients))) ** 0.5
         cause = "A few patients hold many of the notes; is the patient id right?"
         yield Check(f"share of notes in {split}", {split: sizes[split] / total}, share - slack, share + slack, cause)
@@ -77,7 +86,7 @@ def _split_checks(corpus: Corpus, settings: ValidationSettings) -> Iterator[Chec
         None,
         settings.max_shared_patients,
         "The split is by note rather than by patient, which flatters every score.",
-        blocking=not corpus.facts["by_admission"],
+        blocking=not corpus.record.by_admission,
     )
 
 
@@ -114,7 +123,7 @@ def _note_checks(corpus: Corpus, concepts: csr_array, settings: ValidationSettin
     cause = "The text column is wrong, or the export lost it."
     yield Check("share of empty notes", {"all": float(empty.mean())}, None, settings.max_empty_share, cause)
     cause = "Notes and codes come from different releases, or their ids are written differently."
-    joined = {"all": corpus.facts["join_coverage"]}
+    joined = {"all": corpus.record.join_coverage}
     yield Check("share of notes that join to a code", joined, settings.min_join_coverage, None, cause)
     cause = "The vocabulary does not fit these notes; check concepts.vocabulary and source.language."
     found = {"all": float((concepts.sum(axis=1) > 0).mean())}
@@ -149,7 +158,7 @@ def _expect(checks: list[Check]) -> list[bool]:
     return [check.name not in failed for check in checks]
 
 
-def _result(check: Check, passed: bool) -> dict[str, Any]:
+def _result(check: Check, passed: bool) -> CheckResult:
     def excess(name: str) -> float:
         value = check.observed[name]
         return max(
@@ -160,11 +169,11 @@ def _result(check: Check, passed: bool) -> dict[str, Any]:
     bounds = [
         f"{word} {bound:.6g}" for word, bound in (("at least", check.low), ("at most", check.high)) if bound is not None
     ]
-    return {
-        "expectation": check.name,
-        "expected": f"{check.low}" if check.low == check.high else " and ".join(bounds),
-        "observed": f"{check.observed[worst]:.6g}" + (f" ({worst})" if len(check.observed) > 1 else ""),
-        "passed": passed,
-        "blocking": check.blocking,
-        "cause": check.cause,
-    }
+    return CheckResult(
+        expectation=check.name,
+        expected=f"{check.low}" if check.low == check.high else " and ".join(bounds),
+        observed=f"{check.observed[worst]:.6g}" + (f" ({worst})" if len(check.observed) > 1 else ""),
+        passed=passed,
+        blocking=check.blocking,
+        cause=check.cause,
+    )

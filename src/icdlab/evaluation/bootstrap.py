@@ -1,8 +1,8 @@
 """Resampling patients, with all of each one's notes."""
 
-from dataclasses import dataclass
-
 import numpy as np
+
+from icdlab.files.records import Number, Record
 
 LEVEL = 0.95
 TAILS = (100 * (1 - LEVEL) / 2, 100 * (1 + LEVEL) / 2)
@@ -16,14 +16,16 @@ def patient_weights(patients: np.ndarray, replicates: int, seed: int) -> np.ndar
     return np.array([np.ones(count), *drawn], np.float32)[:, patient_of_note].astype(float)
 
 
-@dataclass(frozen=True)
-class Interval:
-    value: float
-    low: float
-    high: float
+class Interval(Record):
+    value: Number
+    low: Number = None
+    high: Number = None
 
-    def as_json(self) -> dict[str, float | None]:
-        return {name: float(number) if np.isfinite(number) else None for name, number in vars(self).items()}
+    def clipped(self) -> "Interval":
+        """For a rate."""
+        if self.low is None or self.high is None:
+            return self
+        return Interval(value=self.value, low=np.clip(self.low, 0, 1), high=np.clip(self.high, 0, 1))
 
 
 def interval(values: np.ndarray) -> Interval:
@@ -34,17 +36,13 @@ def interval(values: np.ndarray) -> Interval:
     """
     value, replicates = float(values[0]), values[1:][np.isfinite(values[1:])]
     if not len(replicates):
-        return Interval(value, np.nan, np.nan)
+        return Interval(value=value)
     low, middle, high = np.percentile(replicates, [TAILS[0], 50, TAILS[1]])
-    return Interval(value, float(value + low - middle), float(value + high - middle))
+    return Interval(value=value, low=value + low - middle, high=value + high - middle)
 
 
 def rate_interval(values: np.ndarray) -> Interval:
-    return clipped(interval(values))
-
-
-def clipped(bounds: Interval) -> Interval:
-    return Interval(bounds.value, float(np.clip(bounds.low, 0, 1)), float(np.clip(bounds.high, 0, 1)))
+    return interval(values).clipped()
 
 
 def paired_test(differences: np.ndarray) -> tuple[Interval, float]:
@@ -54,7 +52,8 @@ def paired_test(differences: np.ndarray) -> tuple[Interval, float]:
     """
     replicates = differences[1:][np.isfinite(differences[1:])]
     if not len(replicates):
-        return Interval(float(differences[0]), np.nan, np.nan), 1.0
+        return Interval(value=differences[0]), 1.0
     rarer = min((replicates <= 0).sum(), (replicates >= 0).sum())
     low, high = np.percentile(replicates, TAILS)
-    return Interval(float(differences[0]), low, high), min(1.0, float(2 * (rarer + 1) / (len(replicates) + 1)))
+    p = min(1.0, float(2 * (rarer + 1) / (len(replicates) + 1)))
+    return Interval(value=differences[0], low=low, high=high), p

@@ -9,7 +9,7 @@ from icdlab.errors import IcdlabError
 from icdlab.evaluation.metrics import Scorer
 from icdlab.evaluation.scores import ABSENT
 from icdlab.files.text import read_text
-from icdlab.knowledge.codes import typed
+from icdlab.knowledge.systems import ICD10
 
 TOLERANCE = 10
 
@@ -37,7 +37,7 @@ def score_files(gold: Path, predictions: Path) -> dict[str, float]:
 
 def _valid(code: str) -> bool:
     """The organisers drop what is not in their lower-case list of codes. Its shape stands in for that list."""
-    return code == code.lower() and typed(code, "icd10") is not None
+    return code == code.lower() and ICD10.typed(code) is not None
 
 
 def _score_codes(expected: list[list[str]], offered: list[tuple[str, str]]) -> dict[str, float]:

@@ -4,21 +4,31 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from pydantic import SerializeAsAny
 
 from icdlab.data.corpus import indicator
 from icdlab.errors import IcdlabError
-from icdlab.evaluation.bootstrap import patient_weights
-from icdlab.evaluation.comparisons import Runs, compare, enough_replicates, summarise
+from icdlab.evaluation.bootstrap import Interval, patient_weights
+from icdlab.evaluation.comparisons import Comparison, Runs, compare, enough_replicates, summarise
 from icdlab.evaluation.metrics import METRICS, Scorer
 from icdlab.evaluation.scores import ABSENT
+from icdlab.files.records import Record
 from icdlab.files.tables import Row, read_table, table_suffix
-from icdlab.knowledge.codes import comparable
+from icdlab.knowledge.systems import comparable
 
 MAX_CELLS = 1_000_000_000  # notes x codes
 Offered = dict[str, dict[str, float]]  # by note and code
+
+
+class Scoring(Record):
+    systems: dict[str, dict[str, SerializeAsAny[Interval]]]  # by name and metric
+    comparisons: list[Comparison]
+    threshold: float
+    notes: int
+    codes: int
+    notices: list[str]
 
 
 @dataclass
@@ -65,7 +75,7 @@ def read_predictions(path: Path) -> Offered:
 
 def score_systems(
     gold: Gold, systems: Mapping[str, Sequence[Offered]], threshold: float, metric: str, replicates: int
-) -> dict[str, Any]:
+) -> Scoring:
     """A system is one file, or one per seed. The first is compared with each other."""
     if metric not in METRICS:
         raise IcdlabError(f"there is no metric '{metric}'; choose from {', '.join(METRICS)}")
@@ -86,15 +96,20 @@ def score_systems(
             Scorer(truth, _matrix(offered, notes, codes)).compute(weights, threshold, METRICS) for offered in seeds
         ]
         runs[name] = {key: Runs(np.array([value[key] for value in values])) for key in METRICS}
-    summaries = {name: {key: summarise(values, count) for key, values in own.items()} for name, own in runs.items()}
-    return {
-        "systems": {
-            name: {key: {k: v for k, v in bounds.items() if k != "sd" or v is not None} for key, bounds in own.items()}
-            for name, own in summaries.items()
-        },
-        "comparisons": compare({name: own[metric] for name, own in runs.items()}, next(iter(systems)), metric, count),
-        **{"threshold": threshold, "notes": len(notes), "codes": len(codes), "notices": notices},
-    }
+    return Scoring(
+        systems={name: {key: _summary(values, count) for key, values in own.items()} for name, own in runs.items()},
+        comparisons=compare({name: own[metric] for name, own in runs.items()}, next(iter(systems)), metric, count),
+        threshold=threshold,
+        notes=len(notes),
+        codes=len(codes),
+        notices=notices,
+    )
+
+
+def _summary(runs: Runs, patients: int) -> Interval:
+    """With `sd` only where there are seeds to differ."""
+    mean = summarise(runs, patients)
+    return mean if mean.sd is not None else Interval(value=mean.value, low=mean.low, high=mean.high)
 
 
 def _codes(row: Row) -> list[str]:

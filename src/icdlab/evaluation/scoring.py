@@ -14,7 +14,7 @@ ALL_METRICS = (*METRICS, *(name + TUNED for name in AT_THRESHOLD))
 
 def split_scorer(corpus: Corpus, split: str, scores: Scores) -> Scorer:
     codes, columns = [corpus.codes[row] for row in corpus.rows(split)], corpus.labels
-    if corpus.facts["score_all_codes"]:
+    if corpus.record.score_all_codes:
         columns += sorted(set(scores.codes).union(*codes).difference(columns))
     return Scorer(indicator(codes, columns).toarray(), scores.over(columns), len(corpus.labels))
 
@@ -27,8 +27,3 @@ def measure(
     values = scorer.compute(weights, 0.5, [name for name in names if not name.endswith(TUNED)])
     at_tuned = scorer.compute(weights, tuned, [name.removesuffix(TUNED) for name in names if name.endswith(TUNED)])
     return values | {name + TUNED: value for name, value in at_tuned.items()}
-
-
-def number(value: float) -> float | None:
-    """For JSON, which has no NaN."""
-    return float(value) if np.isfinite(value) else None

@@ -1,26 +1,30 @@
-"""Everything that is said about a sweep's test predictions."""
+"""Evaluating a sweep from its trials' saved predictions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from icdlab.data.corpus import TASK, Corpus
+from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.bootstrap import patient_weights, rate_interval
-from icdlab.evaluation.comparisons import Runs, compare, correct, enough_replicates, summarise
+from icdlab.evaluation.comparisons import Comparison, Pair, Runs, compare, correct, enough_replicates, summarise
 from icdlab.evaluation.metrics import mean_of_defined
+from icdlab.evaluation.results import (
+    HEADLINE,
+    Evaluation,
+    FailedTrial,
+    NotesPerCode,
+    Reliability,
+    TrialResult,
+    VariantResult,
+)
 from icdlab.evaluation.scores import Scores
-from icdlab.evaluation.scoring import ALL_METRICS, measure, number, split_scorer
+from icdlab.evaluation.scoring import ALL_METRICS, measure, split_scorer
 from icdlab.evaluation.settings import EvaluationSettings
 from icdlab.evaluation.thresholds import tune_threshold
 from icdlab.evaluation.trials import Trial, by_variant, mean_validation
 
-HEADLINE = (
-    *("macro_f1", "macro_f1_tuned", "micro_f1", "micro_f1_tuned", "macro_auc", "micro_auc"),
-    *("precision_at_5", "recall_at_8", "map"),
-)
 FREQUENCY_GROUPS = {
     "1-10": (1, 10),
     "11-50": (11, 50),
@@ -28,7 +32,6 @@ FREQUENCY_GROUPS = {
     "101-500": (101, 500),
     ">500": (501, np.inf),
 }
-BASELINE = "prevalence"
 
 
 @dataclass(frozen=True)
@@ -50,14 +53,14 @@ def code_bins(corpus: Corpus) -> dict[str, np.ndarray]:
     return {name: columns for name, columns in bins.items() if len(columns)}
 
 
-def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSettings) -> dict[str, Any]:
+def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSettings) -> Evaluation:
     groups, test = by_variant(trials), corpus.rows("test")
     _require_same_task(corpus, [trial for group in groups.values() for trial in group])
     replicates = enough_replicates(settings.replicates, len(groups) - 1)
     weights = patient_weights(corpus.patients[test], replicates, settings.seed)
     patients, bins = len(set(corpus.patients[test])), code_bins(corpus)
     measured = {
-        name: [_measure(corpus, Scores.load(t.folder, "test"), t.record["threshold"], weights, bins) for t in group]
+        name: [_measure(corpus, Scores.load(t.folder, "test"), t.record.threshold, weights, bins) for t in group]
         for name, group in groups.items()
     }
     runs = {
@@ -70,32 +73,42 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
     validation = mean_validation(trials, settings.metric)
     best = max(validation, key=validation.__getitem__)
     reference = settings.reference if settings.reference in groups else best
-    baseline = _baseline(corpus, weights)
-    return {
-        **{"metric": settings.metric, "best_on_validation": best, "reference": reference},
-        **{"replicates": replicates, "notes": len(test), "patients": patients},
-        "bins": {name: len(columns) for name, columns in bins.items()},
-        "models": {
-            name: _describe_variant(group, measured[name], runs[name], patients) | {"validation": validation[name]}
+    baseline_validation, baseline = _baseline(corpus, weights, settings.metric)
+    evaluation = Evaluation(
+        data=corpus.record.sensitivity,
+        metric=settings.metric,
+        best_on_validation=best,
+        reference=reference,
+        replicates=replicates,
+        notes=len(test),
+        patients=patients,
+        bins={name: len(columns) for name, columns in bins.items()},
+        models={
+            name: _describe_variant(group, measured[name], runs[name], patients, validation[name])
             for name, group in groups.items()
         },
-        "baseline": {metric: rate_interval(values).as_json() for metric, values in baseline.items()},
-        "comparisons": {
+        baseline={metric: rate_interval(values) for metric, values in baseline.items()},
+        baseline_validation=baseline_validation,
+        comparisons={
             metric: compare({name: runs[name][metric] for name in runs}, reference, metric, patients)
             for metric in dict.fromkeys((settings.metric, *HEADLINE))
         },
-        "ablations": _ablations(groups, runs, settings.metric, patients),
-        "failed": [{"trial": trial.name, "error": trial.error} for trial in trials if trial.error],
-        "codes": {
-            "train": corpus.targets[corpus.rows("train")].sum(axis=0).tolist(),
-            "test": corpus.targets[test].sum(axis=0).tolist(),
-        },
-    }
+        ablations=_ablations(groups, runs, settings.metric, patients),
+        failed=[FailedTrial(trial=trial.name, error=trial.error) for trial in trials if trial.error],
+        codes=NotesPerCode(
+            train=corpus.targets[corpus.rows("train")].sum(axis=0).tolist(),
+            test=corpus.targets[test].sum(axis=0).tolist(),
+        ),
+    )
+    if settings.reference in (None, reference):
+        return evaluation
+    notice = f"evaluation.reference is {settings.reference}, which has no finished trial here, so {best} stands in."
+    return evaluation.replace(notices=[notice])
 
 
 def _require_same_task(corpus: Corpus, trials: Sequence[Trial]) -> None:
     for trial in trials:
-        if any(trial.record[name] != corpus.facts[name] for name in TASK):
+        if trial.record.task != corpus.record.task:
             raise IcdlabError(f"{trial.name} was trained on another split or label set; run `dvc repro`")
 
 
@@ -112,49 +125,51 @@ def _measure(
     return Measured(values, per_code, scorer.reliability())
 
 
-def _baseline(corpus: Corpus, weights: np.ndarray) -> dict[str, np.ndarray]:
-    """Every note gets each code's share of the training notes."""
+def _baseline(corpus: Corpus, weights: np.ndarray, metric: str) -> tuple[float, dict[str, np.ndarray]]:
+    """Every note gets each code's share of the training notes. Returns `metric` on validation, and all on test."""
     rates = corpus.targets[corpus.rows("train")].mean(axis=0).astype(np.float32)
     val, test = (
         split_scorer(corpus, split, Scores(corpus.labels, np.tile(rates, (len(corpus.rows(split)), 1))))
         for split in ("val", "test")
     )
-    return measure(test, weights, tune_threshold(val.gold, val.scores))
+    threshold = tune_threshold(val.gold, val.scores)
+    return float(measure(val, val.ones, threshold, [metric])[metric][0]), measure(test, weights, threshold)
 
 
 def _describe_variant(
-    trials: list[Trial], seeds: list[Measured], runs: dict[str, Runs], patients: int
-) -> dict[str, Any]:
+    trials: list[Trial], seeds: list[Measured], runs: dict[str, Runs], patients: int, validation: float
+) -> VariantResult:
     cells = np.array([seed.reliability["cells"] for seed in seeds])
-    return {
-        "model": trials[0].model,
-        "seeded": trials[0].seeded,
-        "metrics": {metric: summarise(values, patients) for metric, values in runs.items()},
-        "trials": {
-            str(trial.seed): {
-                "metrics": {metric: rate_interval(seed.values[metric]).as_json() for metric in ALL_METRICS},
-                "f1_per_code": seed.per_code["f1"].round(4).tolist(),
-            }
+
+    def mean_by_bin(name: str) -> list[float]:
+        return list((cells * [seed.reliability[name] for seed in seeds]).sum(axis=0) / cells.sum(axis=0).clip(1))
+
+    return VariantResult(
+        model=trials[0].model,
+        seeded=trials[0].seeded,
+        validation=validation,
+        metrics={metric: summarise(values, patients) for metric, values in runs.items()},
+        trials={
+            trial.seed: TrialResult(
+                metrics={metric: rate_interval(seed.values[metric]) for metric in ALL_METRICS},
+                f1_per_code=seed.per_code["f1"].round(4).tolist(),
+            )
             for trial, seed in zip(trials, seeds, strict=True)
         },
-        "per_code": {
-            name: list(map(number, mean_of_defined(np.array([seed.per_code[name] for seed in seeds]).T).round(5)))
+        per_code={
+            name: mean_of_defined(np.array([seed.per_code[name] for seed in seeds]).T).round(5).tolist()
             for name in seeds[0].per_code
         },
-        "reliability": {"cells": cells.mean(axis=0).tolist()}
-        | {
-            name: (
-                (cells * [seed.reliability[name] for seed in seeds]).sum(axis=0) / cells.sum(axis=0).clip(1)
-            ).tolist()
-            for name in ("stated", "observed")
-        },
-    }
+        reliability=Reliability(
+            cells=cells.mean(axis=0).tolist(), stated=mean_by_bin("stated"), observed=mean_by_bin("observed")
+        ),
+    )
 
 
 def _ablations(
     groups: dict[str, list[Trial]], runs: dict[str, dict[str, Runs]], metric: str, patients: int
-) -> list[dict[str, Any]]:
+) -> list[Comparison]:
     """Each variant minus the one that it changes. Together they are a family of their own."""
     parents = {name: parent for name, group in groups.items() if (parent := group[0].parent) in groups}
-    pairs = [(name, runs[name][metric], parent, runs[parent][metric]) for name, parent in parents.items()]
+    pairs = [Pair(name, runs[name][metric], parent, runs[parent][metric]) for name, parent in parents.items()]
     return correct(pairs, metric, patients)

@@ -1,14 +1,40 @@
 """The train stage's output, as later stages read it."""
 
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from icdlab.files.atomic import read_json
+from pydantic import Field
+
+from icdlab.data.cohort_record import Task
+from icdlab.files.records import Number, Record
+
+INDEX, TRIAL_RECORD, MODEL = "index.json", "trial.json", "model"
 
 
-@dataclass(frozen=True)
-class Trial:
+class TrialRecord(Task):
+    """How a finished trial went."""
+
+    settings: dict[str, Any]
+    threshold: float
+    validation: dict[str, Number]  # by metric
+    curve: list[dict[str, int | float]]  # a point per epoch, with the model's own losses
+    truncated_share: float  # of validation notes that are longer than its context
+    computation: str
+    device: str
+    resumed: bool  # if so, `seconds` counts the last stretch only
+    seconds: float
+    peak_memory_mb: float
+    peak_gpu_memory_mb: float | None = None
+    libraries: dict[str, str] = {}  # versions
+
+    def score(self, metric: str) -> float:
+        return self.validation[metric] or 0.0
+
+
+class Trial(Record):
+    """One seed of one variant in a sweep."""
+
     variant: str
     model: str
     parent: str | None  # the variant that this one changes or wraps
@@ -16,31 +42,33 @@ class Trial:
     seeded: bool
     key: str
     error: str | None
-    folder: Path
-    record: dict[str, Any]  # settings, curve, threshold, validation metrics and cost
+    sweep_folder: Path = Field(Path(), exclude=True)
 
     @property
     def name(self) -> str:
-        return f"{self.variant} seed {self.seed}" if self.seeded else self.variant
+        return trial_name(self.variant, self.seed, self.seeded)
+
+    @property
+    def folder(self) -> Path:
+        return self.sweep_folder / self.variant / f"seed-{self.seed}"
 
     @property
     def model_folder(self) -> Path | None:
-        return self.folder / "model" if (self.folder / "model").is_dir() else None
+        """None if its weights were not kept."""
+        return self.folder / MODEL if (self.folder / MODEL).is_dir() else None
 
-    def validation(self, metric: str) -> float:
-        return float(self.record["validation"][metric] or 0)
+    @cached_property
+    def record(self) -> TrialRecord:
+        """A failed trial has none."""
+        return TrialRecord.read(self.folder / TRIAL_RECORD)
 
 
-def trial_folder(root: Path, variant: str, seed: int) -> Path:
-    return root / variant / f"seed-{seed}"
+def trial_name(variant: str, seed: int, seeded: bool) -> str:
+    return f"{variant} seed {seed}" if seeded else variant
 
 
-def read_trials(root: Path) -> list[Trial]:
-    trials = []
-    for entry in read_json(root / "index.json"):
-        folder = trial_folder(root, entry["variant"], entry["seed"])
-        trials.append(Trial(**entry, folder=folder, record={} if entry["error"] else read_json(folder / "trial.json")))
-    return trials
+def read_trials(folder: Path) -> list[Trial]:
+    return [trial.replace(sweep_folder=folder) for trial in Trial.read_list(folder / INDEX)]
 
 
 def by_variant(trials: list[Trial]) -> dict[str, list[Trial]]:
@@ -54,9 +82,9 @@ def by_variant(trials: list[Trial]) -> dict[str, list[Trial]]:
 
 def best_trials(trials: list[Trial], metric: str) -> list[Trial]:
     """Each variant's best seed on validation."""
-    return [max(group, key=lambda trial: trial.validation(metric)) for group in by_variant(trials).values()]
+    return [max(group, key=lambda trial: trial.record.score(metric)) for group in by_variant(trials).values()]
 
 
 def mean_validation(trials: list[Trial], metric: str) -> dict[str, float]:
     """By the mean over seeds, so that a model with more seeds has no more chances."""
-    return {name: sum(t.validation(metric) for t in group) / len(group) for name, group in by_variant(trials).items()}
+    return {name: sum(t.record.score(metric) for t in group) / len(group) for name, group in by_variant(trials).items()}

@@ -5,15 +5,14 @@ code and one of its TopC concepts that occur together in at least one note.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from icdlab.evaluation.bootstrap import interval, rate_interval
+from icdlab.evaluation.bootstrap import Interval, interval, rate_interval
 from icdlab.evaluation.metrics import Scorer, mean_of_defined, ratio
 from icdlab.evaluation.scores import Scores, best_of
-from icdlab.explain.subject import Subject
+from icdlab.explain.evaluated_model import EvaluatedModel
 
 TOP = 5
 
@@ -72,25 +71,24 @@ def concept_metrics(
     return metrics
 
 
-def measure_concepts(subject: Subject, top: TopConcepts, notes: np.ndarray, affirmed: Scores) -> dict[str, Any]:
+def measure_concepts(
+    evaluated: EvaluatedModel, top: TopConcepts, notes: np.ndarray, affirmed: Scores
+) -> dict[str, Interval]:
     """At the paper's threshold of 0.5. `affirmed` is 1 where the rules find a concept in one of `notes`."""
-    texts, weights = [subject.texts[note] for note in notes], subject.weights(notes)
-    scores = subject.model.concept_scores(texts, affirmed.codes)
+    texts, weights = [evaluated.texts[note] for note in notes], evaluated.weights(notes)
+    scores = evaluated.model.concept_scores(texts, affirmed.codes)
     assert scores is not None
     metrics = concept_metrics(
-        subject.gold[notes],
-        subject.probabilities[notes] > 0.5,
+        evaluated.gold[notes],
+        evaluated.probabilities[notes] > 0.5,
         affirmed.over(top.names) > 0,
         scores.over(top.names) > 0.5,
         top.columns,
-        subject.model.sensitivities(texts),
+        evaluated.model.sensitivities(texts),
         weights,
     )
     head = Scorer(affirmed.matrix > 0, scores.over(affirmed.codes)).compute(
         weights, 0.5, ["macro_f1_present", "macro_auc"]
     )
     metrics |= {"concept_f1": head["macro_f1_present"], "concept_auc": head["macro_auc"]}
-    bounded = {
-        name: (interval if name.startswith("cim") else rate_interval)(v).as_json() for name, v in metrics.items()
-    }
-    return bounded | {"notes": len(notes)}
+    return {name: (interval if name.startswith("cim") else rate_interval)(values) for name, values in metrics.items()}

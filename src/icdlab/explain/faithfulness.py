@@ -5,12 +5,12 @@ Sufficiency is the share lost when only those are kept. Both are means over seve
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from icdlab.explain.evaluated_model import EvaluatedModel
 from icdlab.explain.evidence import Words
-from icdlab.explain.subject import Subject
+from icdlab.explain.results import Faithfulness
 from icdlab.models.base import Attribution, Model
 
 
@@ -26,16 +26,16 @@ def faithfulness(
     return float(without.mean()), float(only.clip(0).mean())
 
 
-def measure_faithfulness(subject: Subject, size: int, word_counts: Sequence[int]) -> dict[str, Any]:
-    pairs = np.argwhere(subject.scores.matrix > subject.threshold)
-    pairs = pairs[subject.sample(len(pairs), size)]
-    results: dict[str, Any] = {}
-    for method in subject.methods if len(pairs) else ():
+def measure_faithfulness(evaluated: EvaluatedModel, size: int, word_counts: Sequence[int]) -> dict[str, Faithfulness]:
+    pairs = np.argwhere(evaluated.scores.matrix > evaluated.threshold)
+    pairs = pairs[evaluated.sample(len(pairs), size)]
+    results: dict[str, Faithfulness] = {}
+    for method in evaluated.methods if len(pairs) else ():
         values = []
         for note, column in pairs:
-            words, code = Words(subject.texts[note]), subject.scores.codes[column]
-            [attribution] = subject.attribute(words, [code], method)
-            values.append(faithfulness(subject.model, words, code, attribution, word_counts))
-        comprehensiveness, sufficiency = (subject.mean(pairs[:, 0], column) for column in zip(*values, strict=True))
-        results[method] = {"comprehensiveness": comprehensiveness, "sufficiency": sufficiency, "pairs": len(pairs)}
+            words, code = Words(evaluated.texts[note]), evaluated.scores.codes[column]
+            [attribution] = evaluated.attribute(words, [code], method)
+            values.append(faithfulness(evaluated.model, words, code, attribution, word_counts))
+        comprehensiveness, sufficiency = (evaluated.mean(pairs[:, 0], column) for column in zip(*values, strict=True))
+        results[method] = Faithfulness(pairs=len(pairs), comprehensiveness=comprehensiveness, sufficiency=sufficiency)
     return results

@@ -1,51 +1,51 @@
 """Agreement of a model's evidence with the spans that coders marked."""
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
 from icdlab.evaluation.bootstrap import rate_interval
 from icdlab.evaluation.codiesp import span_is_right
 from icdlab.evaluation.metrics import ratio
+from icdlab.explain.evaluated_model import EvaluatedModel
 from icdlab.explain.evidence import Words
-from icdlab.explain.subject import Subject
+from icdlab.explain.results import Plausibility
 
 COUNTS = ("gold", "correct", "overlapping", "offered", "right")
 
 
-def measure_plausibility(subject: Subject, size: int) -> dict[str, Any]:
+def measure_plausibility(evaluated: EvaluatedModel, size: int) -> dict[str, Plausibility]:
     """Each assigned code offers its first span. Costly gradient methods get a fifth of the notes."""
-    marked = {row for row, _ in subject.corpus.spans}
-    notes = np.array([note for note, row in enumerate(subject.rows) if row in marked], int)
-    notes = notes[subject.sample(len(notes), size)]
-    results: dict[str, Any] = {}
-    for method in subject.methods if len(notes) else ():
-        costly = method != subject.model.methods[0] and "gradient" in method
+    marked = {row for row, _ in evaluated.corpus.spans}
+    notes = np.array([note for note, row in enumerate(evaluated.rows) if row in marked], int)
+    notes = notes[evaluated.sample(len(notes), size)]
+    results: dict[str, Plausibility] = {}
+    for method in evaluated.methods if len(notes) else ():
+        costly = method != evaluated.model.methods[0] and "gradient" in method
         chosen = notes[: -(-len(notes) // 5)] if costly else notes
-        counts = [_count(subject, note, method) for note in chosen]
+        counts = [_count(evaluated, note, method) for note in chosen]
         gold, correct, overlapping, offered, right = (
-            subject.weights(chosen) @ [c[name] for c in counts] for name in COUNTS
+            evaluated.weights(chosen) @ [c[name] for c in counts] for name in COUNTS
         )
-        rates = {
-            "overlap": ratio(overlapping, correct, np.nan),
-            "precision": ratio(right, offered),
-            "recall": ratio(right, gold),
-            "f1": ratio(2 * right, offered + gold),
-        }
-        results[method] = {name: rate_interval(values).as_json() for name, values in rates.items()} | {
-            "notes": len(chosen)
-        }
+        results[method] = Plausibility(
+            notes=len(chosen),
+            overlap=rate_interval(ratio(overlapping, correct, np.nan)),
+            precision=rate_interval(ratio(right, offered)),
+            recall=rate_interval(ratio(right, gold)),
+            f1=rate_interval(ratio(2 * right, offered + gold)),
+        )
     return results
 
 
-def _count(subject: Subject, note: int, method: str) -> Counter[str]:
-    corpus, row, words = subject.corpus, int(subject.rows[note]), Words(subject.texts[note])
-    in_scope = corpus.codes[row] if corpus.facts["score_all_codes"] else set(corpus.codes[row]) & set(corpus.labels)
+def _count(evaluated: EvaluatedModel, note: int, method: str) -> Counter[str]:
+    corpus, row, words = evaluated.corpus, int(evaluated.rows[note]), Words(evaluated.texts[note])
+    in_scope = corpus.codes[row] if corpus.record.score_all_codes else set(corpus.codes[row]) & set(corpus.labels)
     gold = {code: corpus.spans[row, code] for code in in_scope if (row, code) in corpus.spans}
-    codes = [subject.scores.codes[column] for column in np.flatnonzero(subject.scores.matrix[note] > subject.threshold)]
+    codes = [
+        evaluated.scores.codes[column] for column in np.flatnonzero(evaluated.scores.matrix[note] > evaluated.threshold)
+    ]
     counts = Counter(gold=len(gold))
-    for code, attribution in zip(codes, subject.attribute(words, codes, method), strict=True):
+    for code, attribution in zip(codes, evaluated.attribute(words, codes, method), strict=True):
         counts["correct"] += code in gold
         for first in words.evidence(attribution)[:1]:
             spans = gold.get(code, [])

@@ -2,19 +2,36 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array, load_npz, save_npz
 
 from icdlab.errors import IcdlabError
-from icdlab.features.spec import FeatureSpec, Material
+from icdlab.features.spec import FeatureInputs, FeatureSpec
 from icdlab.features.tokens import Tokens
 from icdlab.features.words import UNKNOWN, WordReader, WordSpec
-from icdlab.files.atomic import write_json
-from icdlab.files.hashing import hash_file, hash_value
+from icdlab.files.hashing import versions
+from icdlab.files.records import Record, write_list
 from icdlab.knowledge.articles import Articles
 from icdlab.knowledge.topics import fit_topics
+
+COVERAGE, TOP_WORDS = "coverage.json", "top_words.json"
+
+
+class Coverage(Record):
+    codes: int
+    without_article: list[str]
+    words: int  # that notes and articles share
+
+    @property
+    def with_article(self) -> int:
+        return self.codes - len(self.without_article)
+
+
+class Topic(Record):
+    words: dict[str, float]  # the likeliest, with their probabilities
 
 
 class ArticleSpec(FeatureSpec):
@@ -23,16 +40,16 @@ class ArticleSpec(FeatureSpec):
     def needs(self) -> dict[str, FeatureSpec]:
         return {"words": self.words}
 
-    def outside_inputs(self, material: Material) -> str:
-        facts = material.corpus.facts
-        return hash_value(facts["label_hash"], facts["titles"], material.articles and hash_file(material.articles))
+    def also_reads(self, inputs: FeatureInputs) -> Any:
+        cohort, libraries = inputs.corpus.record, versions(*inputs.corpus.system.libraries)
+        return [cohort.label_hash, cohort.titles, libraries, inputs.articles and inputs.files.hash(inputs.articles)]
 
-    def build(self, material: Material, needed: Mapping[str, Path], out: Path) -> None:
+    def build(self, inputs: FeatureInputs, needed: Mapping[str, Path], out: Path) -> None:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-        facts, reader = material.corpus.facts, WordReader.load(needed["words"])
-        library = Articles(material.articles, facts["system"])
-        articles = reader.ids([library.text(code, facts["titles"][code]) for code in facts["labels"]])
+        cohort, reader = inputs.corpus.record, WordReader.load(needed["words"])
+        library = Articles(inputs.articles and inputs.files.require(inputs.articles), inputs.corpus.system)
+        articles = reader.ids([library.text(code, cohort.titles[code]) for code in cohort.labels])
         words = np.array(["", "", *reader.words], object)
         occurring = np.unique(np.concatenate(articles))
         shared = np.array([i for i in occurring if i > UNKNOWN and words[i] not in ENGLISH_STOP_WORDS], int)
@@ -44,8 +61,8 @@ class ArticleSpec(FeatureSpec):
         )
         save_npz(out / "counts.npz", counts[:, shared])
         np.save(out / "shared.npy", shared)
-        without = [code for code in facts["labels"] if not library.about(code)]
-        write_json(out / "coverage.json", {"codes": len(articles), "without_article": without, "words": len(shared)})
+        without = [code for code in cohort.labels if not library.about(code)]
+        Coverage(codes=len(articles), without_article=without, words=len(shared)).write(out / COVERAGE)
 
 
 def load_articles(folder: Path) -> tuple[np.ndarray, csr_array]:
@@ -61,12 +78,12 @@ class TopicSpec(FeatureSpec):
     def needs(self) -> dict[str, FeatureSpec]:
         return {"words": self.articles.words, "articles": self.articles}
 
-    def build(self, material: Material, needed: Mapping[str, Path], out: Path) -> None:
+    def build(self, inputs: FeatureInputs, needed: Mapping[str, Path], out: Path) -> None:
         shared, counts = load_articles(needed["articles"])
         tokens, reader = Tokens(needed["words"]), WordReader.load(needed["words"])
         place = np.full(reader.size, -1)
         place[shared] = np.arange(len(shared))
-        notes = (place[tokens[row]] for row in material.corpus.rows("train"))
+        notes = (place[tokens[row]] for row in inputs.corpus.rows("train"))
         bounds = zip(counts.indptr, counts.indptr[1:], strict=False)
         articles = [np.repeat(counts.indices[a:b], counts.data[a:b].astype(int)) for a, b in bounds]
         documents = (words[words >= 0] for group in (notes, articles) for words in group)
@@ -75,4 +92,4 @@ class TopicSpec(FeatureSpec):
         top_words = [
             {reader.words[shared[word] - 2]: float(topic[word]) for word in np.argsort(-topic)[:20]} for topic in topics
         ]
-        write_json(out / "top_words.json", top_words)
+        write_list(out / TOP_WORDS, [Topic(words=words) for words in top_words])

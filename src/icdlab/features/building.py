@@ -1,28 +1,39 @@
 """The table of features, and building each once."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from icdlab.errors import IcdlabError
 from icdlab.features.articles import ArticleSpec, TopicSpec
 from icdlab.features.given import FileSpec
 from icdlab.features.pieces import PieceSpec
-from icdlab.features.spec import FeatureSpec, Material
+from icdlab.features.spec import FeatureInputs, FeatureSpec
 from icdlab.features.words import WordSpec
 from icdlab.files.atomic import build_once
+from icdlab.files.records import Record
 
 SPECS: dict[str, type[FeatureSpec]] = {s.__name__: s for s in (WordSpec, PieceSpec, ArticleSpec, TopicSpec, FileSpec)}
 
 
-def describe_spec(spec: FeatureSpec) -> dict[str, Any]:
-    return {"kind": type(spec).__name__, "settings": spec.model_dump(mode="json")}
+class PlannedFeature(Record):
+    kind: str
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, spec: FeatureSpec) -> "PlannedFeature":
+        if type(spec) not in SPECS.values():
+            raise IcdlabError(f"a model's features are among {', '.join(SPECS)}; compute any other in its `fit`")
+        return cls(kind=type(spec).__name__, settings=spec.model_dump(mode="json"))
+
+    @property
+    def spec(self) -> FeatureSpec:
+        return SPECS[self.kind](**self.settings)
 
 
-def spec_from(description: dict[str, Any]) -> FeatureSpec:
-    return SPECS[description["kind"]](**description["settings"])
+def build_feature(spec: FeatureSpec, inputs: FeatureInputs, cache: Path) -> Path:
+    """The feature's folder under `cache`, built now unless it is there. It is named by its key."""
 
+    def build(out: Path) -> None:
+        spec.build(inputs, {name: build_feature(other, inputs, cache) for name, other in spec.needs().items()}, out)
 
-def build_feature(spec: FeatureSpec, material: Material, cache: Path) -> Path:
-    """The feature's folder under `cache`, built now unless it is there."""
-    needed = {name: build_feature(other, material, cache) for name, other in spec.needs().items()}
-    return build_once(cache / spec.key(material), partial(spec.build, material, needed))
+    return build_once(cache / spec.key(inputs), build)

@@ -4,18 +4,14 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from icdlab.errors import IcdlabError
-from icdlab.features.spec import FeatureSpec, Material
-from icdlab.files.hashing import hash_file
+from icdlab.features.spec import FeatureInputs, FeatureSpec
 
 
 class FileSpec(FeatureSpec):
     path: Path
 
-    def outside_inputs(self, material: Material) -> str:
-        if not material.locate(self.path).is_file():
-            raise IcdlabError(f"{self.path}: no such file")
-        return hash_file(material.locate(self.path))
+    def also_reads(self, inputs: FeatureInputs) -> str:
+        return inputs.files.hash(self.path)
 
-    def build(self, material: Material, needed: Mapping[str, Path], out: Path) -> None:
-        shutil.copyfile(material.locate(self.path), out / self.path.name)
+    def build(self, inputs: FeatureInputs, needed: Mapping[str, Path], out: Path) -> None:
+        shutil.copyfile(inputs.files.require(self.path), out / self.path.name)

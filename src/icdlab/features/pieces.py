@@ -9,23 +9,29 @@ import numpy as np
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from icdlab.errors import IcdlabError
-from icdlab.features.spec import FeatureSpec, Material
+from icdlab.features.spec import FeatureInputs, FeatureSpec
 from icdlab.features.tokens import Tokens
 from icdlab.features.words import common_terms
-from icdlab.files.atomic import read_json, write_json
-from icdlab.files.hashing import hash_folder
+from icdlab.files.hashing import versions
+from icdlab.files.records import Record
 
 SCRATCH, PRETRAINED = "scratch", "pretrained"
+ENCODER_RECORD = "encoder.json"
 MARKERS = ("pad", "cls", "sep", "mask", "unk")
 
 
+class EncoderRecord(Record):
+    markers: dict[str, int | None]  # the id of each of MARKERS
+    revision: str | None = None
+    config: dict[str, Any] = {}  # of a published encoder
+
+
 class PieceReader:
-    def __init__(self, tokenizer: Tokenizer, facts: dict[str, Any]) -> None:
-        """`facts` holds the marker ids, and for a published encoder its revision and configuration."""
+    def __init__(self, tokenizer: Tokenizer, encoder: EncoderRecord) -> None:
         tokenizer.no_truncation()
         tokenizer.no_padding()
         tokenizer.encode_special_tokens = True  # "[SEP]" in a note is text
-        self.tokenizer, self.facts = tokenizer, facts
+        self.tokenizer, self.encoder = tokenizer, encoder
 
     @property
     def size(self) -> int:
@@ -36,9 +42,9 @@ class PieceReader:
         return self.marker("mask")
 
     def marker(self, name: str) -> int:
-        if self.facts["markers"][name] is None:
+        if (marker := self.encoder.markers[name]) is None:
             raise IcdlabError(f"this encoder's tokenizer has no {name} token, which the model needs")
-        return int(self.facts["markers"][name])
+        return marker
 
     def ids(self, texts: Sequence[str]) -> list[np.ndarray]:
         encodings = self.tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
@@ -49,33 +55,33 @@ class PieceReader:
 
     def save(self, folder: Path) -> None:
         self.tokenizer.save(str(folder / "tokenizer.json"))
-        write_json(folder / "encoder.json", self.facts)
+        self.encoder.write(folder / ENCODER_RECORD)
 
     @classmethod
     def load(cls, folder: Path) -> "PieceReader":
-        return cls(Tokenizer.from_file(str(folder / "tokenizer.json")), read_json(folder / "encoder.json"))
+        return cls(Tokenizer.from_file(str(folder / "tokenizer.json")), EncoderRecord.read(folder / ENCODER_RECORD))
 
 
 class PieceSpec(FeatureSpec):
     name: str  # on the Hugging Face hub, or a folder, or `scratch`
     revision: str | None = None
 
-    def outside_inputs(self, material: Material) -> str:
-        folder = self._folder(material)
-        return hash_folder(folder) if folder else ""
+    def also_reads(self, inputs: FeatureInputs) -> Any:
+        return [versions("tokenizers"), inputs.files.hash(self.name) if self._is_folder(inputs) else None]
 
-    def build(self, material: Material, needed: Mapping[str, Path], out: Path) -> None:
+    def build(self, inputs: FeatureInputs, needed: Mapping[str, Path], out: Path) -> None:
         if self.name == SCRATCH:
-            reader = _from_notes(material)
+            reader = _from_notes(inputs)
         else:
-            reader = self._published(self._folder(material) or self.name, out / PRETRAINED)
+            source = inputs.files.require(self.name) if self._is_folder(inputs) else self.name
+            reader = self._published(source, out / PRETRAINED)
         reader.save(out)
-        texts = material.corpus.texts()
+        texts = inputs.corpus.texts()
         batches = iter(lambda: list(islice(texts, 256)), [])
         Tokens.write(chain.from_iterable(map(reader.ids, batches)), out)
 
-    def _folder(self, material: Material) -> Path | None:
-        return material.locate(self.name) if self.name != SCRATCH and material.locate(self.name).is_dir() else None
+    def _is_folder(self, inputs: FeatureInputs) -> bool:
+        return self.name != SCRATCH and inputs.files.is_known(self.name)
 
     def _published(self, source: Path | str, weights: Path) -> PieceReader:
         """The weights are kept too, so that no trial needs the network or the user's folder."""
@@ -95,12 +101,8 @@ class PieceSpec(FeatureSpec):
         encoder.pooler = None  # unused, and often random
         encoder.save_pretrained(weights)
         markers = {name: getattr(tokenizer, f"{name}_token_id") for name in MARKERS}
-        facts = {
-            "markers": markers,
-            "revision": revision,
-            "config": config.to_diff_dict() | {"model_type": config.model_type},
-        }
-        return PieceReader(tokenizer.backend_tokenizer, facts)
+        own = config.to_diff_dict() | {"model_type": config.model_type}
+        return PieceReader(tokenizer.backend_tokenizer, EncoderRecord(markers=markers, revision=revision, config=own))
 
 
 def quieten_transformers() -> None:
@@ -110,14 +112,14 @@ def quieten_transformers() -> None:
     logging.disable_progress_bar()
 
 
-def _from_notes(material: Material) -> PieceReader:
+def _from_notes(inputs: FeatureInputs) -> PieceReader:
     normalizer = normalizers.Lowercase()
     splitter = pre_tokenizers.Split(Regex(r"\w+|[^\w\s]"), "removed", invert=True)
 
     def pieces(text: str) -> list[str]:
         return [piece for piece, _ in splitter.pre_tokenize_str(normalizer.normalize_str(text))]
 
-    vocabulary = [f"[{name}]" for name in MARKERS] + sorted(common_terms(material.corpus, pieces, 3))
+    vocabulary = [f"[{name}]" for name in MARKERS] + sorted(common_terms(inputs.corpus, pieces, 3))
     tokenizer = Tokenizer(models.WordLevel({piece: index for index, piece in enumerate(vocabulary)}, "[unk]"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, splitter
-    return PieceReader(tokenizer, {"markers": {name: index for index, name in enumerate(MARKERS)}, "revision": None})
+    return PieceReader(tokenizer, EncoderRecord(markers={name: index for index, name in enumerate(MARKERS)}))

@@ -2,43 +2,42 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, ClassVar
 
 from icdlab.data.corpus import Corpus
-from icdlab.files.hashing import hash_modules, hash_value
+from icdlab.files.hashing import hash_value
+from icdlab.files.named import NamedFiles
 from icdlab.settings import Settings
 
 
 @dataclass(frozen=True)
-class Material:
+class FeatureInputs:
     corpus: Corpus
     articles: Path | None = None
-    home: Path = Path()
-
-    def locate(self, path: Path | str) -> Path:
-        """Relative paths count from the workspace."""
-        return self.home / Path(path).expanduser()
+    files: NamedFiles = field(default_factory=NamedFiles)
 
 
 class FeatureSpec(Settings):
+    version: ClassVar[int] = 1  # goes up when the same settings come to build something else
+
     @abstractmethod
-    def build(self, material: Material, needed: Mapping[str, Path], out: Path) -> None: ...
+    def build(self, inputs: FeatureInputs, needed: Mapping[str, Path], out: Path) -> None: ...
 
     def needs(self) -> dict[str, "FeatureSpec"]:
         """Features that must be built first."""
         return {}
 
-    def outside_inputs(self, material: Material) -> str:
-        """A hash of what is read besides the corpus."""
-        return ""
+    def also_reads(self, inputs: FeatureInputs) -> Any:
+        """Hashes and versions of whatever it reads besides the notes and their split."""
+        return None
 
-    def key(self, material: Material) -> str:
+    def key(self, inputs: FeatureInputs) -> str:
+        cohort = inputs.corpus.record
         return hash_value(
-            type(self).__name__,
-            self.model_dump(mode="json"),
-            [material.corpus.facts[name] for name in ("data_hash", "sensitivity")],
-            [spec.key(material) for spec in self.needs().values()],
-            self.outside_inputs(material),
-            hash_modules(type(self).__module__),
+            [type(self).__name__, self.version, self.model_dump(mode="json")],
+            [cohort.data_hash, cohort.split_hash, cohort.sensitivity],
+            [spec.key(inputs) for spec in self.needs().values()],
+            self.also_reads(inputs),
         )

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError
-from icdlab.features.spec import FeatureSpec, Material
+from icdlab.features.spec import FeatureInputs, FeatureSpec
 from icdlab.features.tokens import Tokens
 from icdlab.files.atomic import read_json, write_json
 
@@ -72,10 +72,10 @@ class WordSpec(FeatureSpec):
     skip_gram: bool = True
     epochs: int = Field(5, ge=1)
 
-    def build(self, material: Material, needed: Mapping[str, Path], out: Path) -> None:
+    def build(self, inputs: FeatureInputs, needed: Mapping[str, Path], out: Path) -> None:
         from gensim.models import Word2Vec
 
-        corpus = material.corpus
+        corpus = inputs.corpus
         reader = WordReader(sorted(common_terms(corpus, words_of, self.min_patients)))
         reader.save(out)
         Tokens.write((reader.ids([text])[0] for text in corpus.texts()), out)

@@ -64,6 +64,12 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def discard(folder: Path) -> None:
+    """Delete a folder so that a kill never leaves a part of it under its name."""
+    with scratch_path(folder) as scratch:
+        folder.rename(scratch)
+
+
 def remove_abandoned(folder: Path, prefix: str) -> None:
     """Delete what killed processes left: entries named by `prefix`, a process id that is gone, and a dash."""
     for path in folder.glob(f"{prefix}[0-9]*-*"):

@@ -6,8 +6,7 @@ from pathlib import Path
 from icdlab.errors import IcdlabError
 from icdlab.files.tables import read_table, table_suffix
 from icdlab.files.text import read_text
-from icdlab.knowledge import official
-from icdlab.knowledge.codes import System, category, dotted
+from icdlab.knowledge.codes import CodeSystem
 
 # KSI's file has two articles for these categories; its code picks them by position.
 KSI_CHOICES = {"072": 214, "698": 125, "305": 250, "386": 219}
@@ -23,7 +22,7 @@ class Article:
 class Articles:
     """The articles of one file, in JSON lines or in KSI's format."""
 
-    def __init__(self, path: Path | None, system: System) -> None:
+    def __init__(self, path: Path | None, system: CodeSystem) -> None:
         self.system = system
         self._by_category: dict[str, list[Article]] = {}
         self._with_ranges: list[Article] = []
@@ -31,14 +30,14 @@ class Articles:
             return
         is_table = table_suffix(path.name) in {".jsonl", ".ndjson"}
         for article in _read_json_lines(path, system) if is_table else _read_ksi(path):
-            for key in dict.fromkeys(category(code, system) for code in article.codes):
+            for key in dict.fromkeys(system.category(code) for code in article.codes):
                 self._by_category.setdefault(key, []).append(article)
             if article.ranges:
                 self._with_ranges.append(article)
 
     def about(self, code: str) -> str | None:
         """The articles that name this very code, or else its category, or else a range around it."""
-        key = category(code, self.system)
+        key = self.system.category(code)
         related = self._by_category.get(key, [])
         chosen = [article for article in related if code in article.codes] or related
         chosen = chosen or [a for a in self._with_ranges if any(lo <= key <= hi for lo, hi in a.ranges)]
@@ -48,20 +47,21 @@ class Articles:
         """The article, or the code's official text if it has none."""
         if article := self.about(code):
             return article
-        entry = official.entry(code, self.system)
-        return "\n".join([title, *entry.terms, *entry.ancestors])
+        described = self.system.describe(code)
+        return "\n".join([title, *described.terms, *described.ancestors])
 
 
-def _read_json_lines(path: Path, system: System) -> list[Article]:
+def _read_json_lines(path: Path, system: CodeSystem) -> list[Article]:
     articles = []
     for row in read_table(path, ["title", "lead"]):
-        codes = row.cells.get("codes" if system == "none" else system) or []
+        codes = row.cells.get(system.article_field) or []
         sections = [f"{s['heading']}\n{s['text']}" for s in row.cells.get("sections") or []]
         text = "\n".join([row.text("title"), row.text("lead"), *sections])
         ranges = tuple(
-            (category(first, system), category(last, system)) for first, last in row.cells.get(f"{system}_ranges") or []
+            (system.category(first), system.category(last))
+            for first, last in row.cells.get(f"{system.article_field}_ranges") or []
         )
-        articles.append(Article(tuple(dotted(code, system) for code in codes), text, ranges))
+        articles.append(Article(tuple(system.dotted(code) for code in codes), text, ranges))
     return articles
 
 

@@ -13,9 +13,8 @@ from urllib3.util import Retry
 
 from icdlab.errors import IcdlabError
 from icdlab.files.atomic import atomic, read_json, remove, write_json
-from icdlab.knowledge.codes import System, category, typed
+from icdlab.knowledge.codes import CodeSystem
 
-PROPERTIES = {"icd10": "wdt:P4229|wdt:P494", "icd9": "wdt:P1692|wdt:P493"}  # the CM edition or WHO's
 QUERY = """SELECT DISTINCT ?code ?title WHERE {{
   ?item {properties} ?code . FILTER(STRSTARTS(?code, "{prefix}"))
   ?page schema:about ?item ; schema:isPartOf <https://en.wikipedia.org/> ; schema:name ?title .
@@ -30,24 +29,24 @@ class Endpoints:
     page_size: int = 200
 
 
-def fetch_articles(codes: Sequence[str], system: System, out: Path, endpoints: Endpoints) -> int:
+def fetch_articles(codes: Sequence[str], system: CodeSystem, out: Path, endpoints: Endpoints) -> int:
     """Write the articles on these codes' categories to `out`, and return how many there are.
 
     Finished categories wait in a folder beside `out`, so a broken run goes on where it stopped.
     """
-    spelled = [typed(code, system) for code in codes]
-    if system == "none" or None in spelled:
+    spelled = [system.typed(code) for code in codes]
+    if not system.wikidata_properties or None in spelled:
         raise IcdlabError("articles can be fetched for ICD-9 or ICD-10 codes only; check the list")
     progress = out.with_name(f"{out.name}.progress")
     client = _Client(endpoints)
     articles: dict[str, dict[str, Any]] = {}
-    for prefix in sorted({category(code, system) for code in spelled if code}):
-        done = progress / f"{system}-{prefix}.json"
+    for prefix in sorted({system.category(code) for code in spelled if code}):
+        done = progress / f"{system.name}-{prefix}.json"
         if not done.exists():
             write_json(done, client.articles(prefix, system))
         for article in read_json(done):
-            merged = articles.setdefault(article["title"], article | {system: []})
-            merged[system] += article[system]
+            merged = articles.setdefault(article["title"], article | {system.article_field: []})
+            merged[system.article_field] += article[system.article_field]
     with atomic(out) as scratch:
         scratch.write_text("".join(json.dumps(a) + "\n" for a in articles.values()), encoding="utf-8")
     remove(progress)
@@ -63,17 +62,17 @@ class _Client:
         for scheme in ("http://", "https://"):
             self.session.mount(scheme, HTTPAdapter(max_retries=retry))
 
-    def articles(self, prefix: str, system: str) -> list[dict[str, Any]]:
+    def articles(self, prefix: str, system: CodeSystem) -> list[dict[str, Any]]:
         codes_of: dict[str, list[str]] = {}
         for code, title in self._pages(prefix, system):
             codes_of.setdefault(title, []).append(code)
         found = [(self._article(title), codes) for title, codes in codes_of.items()]
-        return [article | {system: codes} for article, codes in found if article]
+        return [article | {system.article_field: codes} for article, codes in found if article]
 
-    def _pages(self, prefix: str, system: str) -> Iterator[tuple[str, str]]:
+    def _pages(self, prefix: str, system: CodeSystem) -> Iterator[tuple[str, str]]:
         limit, offset = self.endpoints.page_size, 0
         while True:
-            query = QUERY.format(properties=PROPERTIES[system], prefix=prefix, limit=limit, offset=offset)
+            query = QUERY.format(properties=system.wikidata_properties, prefix=prefix, limit=limit, offset=offset)
             rows = self._get(self.endpoints.wikidata, query=query)["results"]["bindings"]
             yield from ((row["code"]["value"], row["title"]["value"]) for row in rows)
             if len(rows) < limit:

@@ -12,6 +12,7 @@ import numpy as np
 from icdlab.concepts.annotation import Concepts
 from icdlab.concepts.mentions import Mention
 from icdlab.data.corpus import Corpus
+from icdlab.errors import IcdlabError
 from icdlab.evaluation.scores import Scores
 from icdlab.features.spec import FeatureSpec
 from icdlab.settings import Settings
@@ -22,10 +23,12 @@ from icdlab.training.session import Session
 class TrainingData:
     corpus: Corpus
     features: Mapping[str, Path] = field(default_factory=dict)
-    concept_folder: Path = Path()
+    concept_folder: Path | None = None
 
     @cached_property
     def concepts(self) -> Concepts:
+        if self.concept_folder is None:
+            raise IcdlabError("a recipe that reads concepts must set `uses_concepts`")
         return Concepts.load(self.concept_folder)
 
 
@@ -63,7 +66,7 @@ class Model(ABC):
     labels: list[str]
     methods: tuple[str, ...]  # of attribution; the first is the default
     computation = ""  # the precision and the attention kernel, which a trial records
-    curve: Sequence[Mapping[str, float]] = ()  # a point per epoch of the fit that made this object
+    curve: Sequence[dict[str, float]] = ()  # a point per epoch of the fit that made this object
     # Set by a model that was fitted on the validation notes too, and so must score them out of fold.
     out_of_fold: Scores | None = None
 
@@ -116,9 +119,14 @@ class Model(ABC):
 class Recipe(Settings):
     seeded: ClassVar[bool] = True  # False if every seed gives the same model, which then trains once
     uses_concepts: ClassVar[bool] = False
+    uses_spans: ClassVar[bool] = False  # the coders' evidence
     gpu_share: ClassVar[float] = 0.0  # of a card, that a trial takes unless told otherwise
 
     def features(self) -> dict[str, FeatureSpec]:
+        return {}
+
+    def text_tools(self, corpus: Corpus) -> dict[str, str]:
+        """Versions of whatever, besides its features, decides what text becomes. They are part of a trial's key."""
         return {}
 
     def effort(self) -> float:

@@ -15,7 +15,9 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional as F
 
-from icdlab.knowledge import official
+from icdlab.data.corpus import Corpus
+from icdlab.files.hashing import versions
+from icdlab.knowledge.codes import CodeSystem
 from icdlab.models.base import TrainingData
 from icdlab.models.neural import Blueprint
 from icdlab.models.parts.attribution import ExplainedNetwork
@@ -36,13 +38,16 @@ class GkiIcd(TransformerRecipe):
         lr=5e-5, batch_size=8, epochs=12, schedule="linear", warmup=2000, select_by="last"
     )
 
+    def text_tools(self, corpus: Corpus) -> dict[str, str]:
+        return versions(*corpus.system.libraries)  # the guidelines are made of their terms
+
     def network(self, blueprint: Blueprint) -> "GkiNetwork":
         return GkiNetwork(self, blueprint)
 
 
-def guideline_lines(code: str, title: str, system: str) -> list[str]:
-    entry = official.entry(code, system)
-    return [", ".join([*entry.ancestors, name]).lower() + ". " for name in (title, *entry.terms)]
+def guideline_lines(code: str, title: str, system: CodeSystem) -> list[str]:
+    described = system.describe(code)
+    return [", ".join([*described.ancestors, name]).lower() + ". " for name in (title, *described.terms)]
 
 
 class GkiNetwork(ExplainedNetwork):
@@ -55,7 +60,7 @@ class GkiNetwork(ExplainedNetwork):
         self.head = CrossAttention(self.encoder.width, len(blueprint.labels))
 
     def initialise(self, data: TrainingData) -> None:
-        blueprint, system = self.blueprint, data.corpus.facts["system"]
+        blueprint, system = self.blueprint, data.corpus.system
         described = self.encoder.describe(blueprint.descriptions)
         self.head.queries.data.copy_(described)
         self.head.read_out.weight.data.copy_(described)

@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save_file
 from icdlab.concepts.mentions import Mention, MentionFinder
 from icdlab.evaluation.scores import Scores
 from icdlab.features.tokens import Reader, Tokens
-from icdlab.files.atomic import read_json, write_json
+from icdlab.files.records import Record
 from icdlab.models.base import Attribution, Examination, Model, Recipe, TrainingData, covered
 from icdlab.models.parts.attribution import ExplainedNetwork, Weigher
 from icdlab.training.batching import Examples
@@ -25,21 +25,33 @@ from icdlab.training.session import Session
 from icdlab.training.settings import TrainingSettings
 from icdlab.training.trainer import Trainer
 
+NETWORK_RECORD = "network.json"
+
+
+class NetworkRecord(Record):
+    """What the training data decides of a network's layout."""
+
+    labels: list[str]
+    titles: dict[str, str] = {}
+    concepts: list[str] = []
+    rules: str | None = None  # by which the concepts' assertions are read
+    shared_words: int = 0  # of notes and articles
+
 
 @dataclass(frozen=True)
 class Blueprint:
     """All that it takes, besides settings, to lay out a network whose weights are still to come."""
 
     reader: Any
-    facts: dict[str, Any]  # `labels`, `titles` and whatever a recipe adds
+    record: NetworkRecord
 
     @property
     def labels(self) -> list[str]:
-        return list(self.facts["labels"])
+        return self.record.labels
 
     @property
     def descriptions(self) -> list[str]:
-        return [self.facts["titles"][code] or code for code in self.labels]
+        return [self.record.titles[code] or code for code in self.labels]
 
 
 class NeuralRecipe(Recipe):
@@ -57,15 +69,15 @@ class NeuralRecipe(Recipe):
     def effort(self) -> float:
         return self.training.epochs
 
-    def facts(self, data: TrainingData) -> dict[str, Any]:
-        facts = {name: data.corpus.facts[name] for name in ("labels", "titles")}
+    def network_record(self, data: TrainingData) -> NetworkRecord:
+        record = NetworkRecord(labels=data.corpus.labels, titles=data.corpus.record.titles)
         if self.uses_concepts:
-            facts |= {"concepts": data.concepts.names, "rules": data.concepts.rule_set}
-        return facts
+            return record.replace(concepts=data.concepts.names, rules=data.concepts.rule_set)
+        return record
 
     def untrained(self, data: TrainingData, seed: int) -> tuple["NeuralModel", Examples]:
         torch.manual_seed(seed)
-        model = NeuralModel(self, Blueprint(self.reader(data.features["tokens"]), self.facts(data)))
+        model = NeuralModel(self, Blueprint(self.reader(data.features["tokens"]), self.network_record(data)))
         corpus, network = data.corpus, model.network
         # Inner modules first: a head may start from what its encoder makes of a text.
         for module in reversed(list(network.modules())):
@@ -86,7 +98,7 @@ class NeuralRecipe(Recipe):
         return model
 
     def load(self, folder: Path) -> "NeuralModel":
-        model = NeuralModel(self, Blueprint(self.reader(folder), read_json(folder / "network.json")))
+        model = NeuralModel(self, Blueprint(self.reader(folder), NetworkRecord.read(folder / NETWORK_RECORD)))
         model.network.load_state_dict(load_file(folder / "weights.safetensors"))
         model.network.to(best_device())
         return model
@@ -153,17 +165,17 @@ class NeuralModel(Model):
         return len(text) if len(offsets) <= self.network.limit else int(offsets[self.network.limit - 1, 1])
 
     def mentions(self, text: str) -> list[Mention]:
-        return self._finder.find(text) if "concepts" in self.blueprint.facts else []
+        return self._finder.find(text) if self.blueprint.record.concepts else []
 
     def concept_scores(self, texts: Sequence[str], wanted: Sequence[str]) -> Scores | None:
-        if "concepts" not in self.blueprint.facts:
+        if not self.blueprint.record.concepts:
             return None
         [logits] = self.inner(texts, ["concept_logits"])
         return Scores(list(wanted), Scores(self._finder.terms, logits.sigmoid().cpu().numpy()).over(wanted))
 
     @torch.no_grad()
     def sensitivities(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
-        if "concepts" not in self.blueprint.facts:
+        if not self.blueprint.record.concepts:
             return {}
         inputs = zip(*(values.split(8) for values in self.inner(texts, ["summary", "head_input"])), strict=True)
         norms = [[gradient.norm(dim=-1) for gradient in self.network.gradients(*pair)] for pair in inputs]
@@ -172,7 +184,7 @@ class NeuralModel(Model):
 
     def save(self, folder: Path) -> None:
         self.reader.save(folder)
-        write_json(folder / "network.json", self.blueprint.facts)
+        self.blueprint.record.write(folder / NETWORK_RECORD)
         weights = {name: tensor.detach().cpu().contiguous() for name, tensor in self.network.state_dict().items()}
         save_file(weights, folder / "weights.safetensors")
 
@@ -182,7 +194,7 @@ class NeuralModel(Model):
 
     @cached_property
     def _finder(self) -> MentionFinder:
-        return MentionFinder(self.blueprint.facts["concepts"], self.blueprint.facts["rules"])
+        return MentionFinder(self.blueprint.record.concepts, str(self.blueprint.record.rules))
 
     def _weights(self, weigh: Weigher, note: int, codes: Sequence[str]) -> np.ndarray:
         return weigh(note, [self._columns[code] for code in codes]).detach().float().cpu().numpy()

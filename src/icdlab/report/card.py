@@ -1,55 +1,75 @@
 """The model card of a registered version, in Markdown."""
 
 import re
-from typing import Any
+from pathlib import Path
 
-from icdlab.evaluation.sweep import HEADLINE
-from icdlab.evaluation.trials import Trial
-from icdlab.files.atomic import read_json
+from icdlab.evaluation.results import HEADLINE
+from icdlab.evaluation.trials import MODEL, Trial
+from icdlab.features.pieces import ENCODER_RECORD, EncoderRecord
+from icdlab.files.atomic import atomic
+from icdlab.models.manifest import model_name
+from icdlab.report.card_paths import card_path
+from icdlab.report.findings import Findings
 from icdlab.report.wording import metric_name, with_interval
 
 WEAK_F1, MIN_SUPPORT, LITTLE_EVIDENCE, LISTED = 0.5, 5, 0.5, 15
 SAW_MIMIC = ("bioclinical", "clinicalbert", "keptlongformer", "clinical-longformer", "pm-m3")
 
 
-def model_card(trial: Trial, facts: dict[str, Any], evaluation: dict[str, Any], explanation: dict[str, Any]) -> str:
-    tested = evaluation["models"][trial.variant]["trials"][str(trial.seed)]
+def write_cards(findings: Findings, report: Path) -> None:
+    """Of the trials whose weights were kept."""
+    for trial in findings.trials:
+        if trial.model_folder:
+            with atomic(card_path(report, trial.variant, trial.key)) as scratch:
+                scratch.write_text(model_card(trial, findings), encoding="utf-8")
+
+
+def model_card(trial: Trial, findings: Findings) -> str:
+    cohort, evaluation = findings.corpus.record, findings.evaluation
+    warning = evaluation.baseline_warning("It", trial.record.score(evaluation.metric))
+    tested = evaluation.models[trial.variant].trials[trial.seed]
     supported = [
         (f1, code)
-        for code, f1, count in zip(facts["labels"], tested["f1_per_code"], evaluation["codes"]["test"], strict=True)
+        for code, f1, count in zip(cohort.labels, tested.f1_per_code, evaluation.codes.test, strict=True)
         if count >= MIN_SUPPORT
     ]
     weak = [f"{_text(code)} ({f1:.2f})" for f1, code in sorted(supported) if f1 < WEAK_F1]
     unevidenced = [
-        _text(code) for code, rate in explanation[trial.variant]["evidence_rate"].items() if rate < LITTLE_EVIDENCE
+        _text(code)
+        for code, rate in findings.explanation.models[trial.variant].evidence_rate.items()
+        if rate < LITTLE_EVIDENCE
     ]
     lines = [
         f"# {_text(trial.name)}",
         "",
         "**For research use only.** It has not been validated for billing or for care.",
         "",
-        f"- Data: {facts['kind']}, **{facts['sensitivity']}**; {len(facts['labels']):,} codes ({facts['system']}); "
-        f"data hash {facts['data_hash']}, split hash {facts['split_hash']}.",
-        *(f"- {notice}" for notice in facts["notices"]),
+        *([f"**{warning}**", ""] if warning else []),
+        f"- Its predictions name it {_text(model_name(trial.variant, trial.key))}.",
+        f"- Data: {cohort.kind}, **{cohort.sensitivity}**; {len(cohort.labels):,} codes ({cohort.system}); "
+        f"data hash {cohort.data_hash}, split hash {cohort.split_hash}.",
+        *(f"- {notice}" for notice in cohort.notices),
         f"- Encoder: {_encoder(trial)}",
-        f"- Threshold: {trial.record['threshold']:g}, tuned on validation.",
-        f"- Notes longer than its context: {trial.record['truncated_share']:.0%}.",
+        f"- Threshold: {trial.record.threshold:g}, tuned on validation.",
+        f"- Notes longer than its context: {trial.record.truncated_share:.0%}.",
         f"- Weak codes (test F1 under {WEAK_F1}): {_listed(weak)}.",
-        f"- Codes with too few test notes to judge: {len(facts['labels']) - len(supported):,}.",
+        f"- Codes with too few test notes to judge: {len(cohort.labels) - len(supported):,}.",
         *([f"- Codes for which it seldom finds supporting text: {_listed(unevidenced)}."] if unevidenced else []),
         "",
-        f"| On {evaluation['notes']:,} test notes | Value and 95% interval |",
+        f"| On {evaluation.notes:,} test notes | Value and 95% interval |",
         "|---|---|",
-        *(f"| {metric_name(metric)} | {with_interval(tested['metrics'][metric])} |" for metric in HEADLINE),
+        *(f"| {metric_name(metric)} | {with_interval(tested.metrics[metric])} |" for metric in HEADLINE),
     ]
     return "\n".join(lines) + "\n"
 
 
 def _encoder(trial: Trial) -> str:
-    name = trial.record["settings"].get("encoder", {}).get("name")
-    if not name or name.startswith("scratch:"):
-        return f"{name or 'none'}; nothing is pretrained."
-    revision = read_json(trial.folder / "model" / "encoder.json")["revision"] or "unrecorded"
+    encoder, saved = trial.record.settings.get("encoder"), trial.folder / MODEL / ENCODER_RECORD
+    if not (isinstance(encoder, dict) and saved.exists()):
+        return "none."
+    if (name := encoder["name"]).startswith("scratch:"):
+        return f"{name}; nothing is pretrained."
+    revision = EncoderRecord.read(saved).revision or "unrecorded"
     overlap = (
         "Its pretraining included MIMIC notes, which may overlap a MIMIC test set."
         if any(known in name.lower() for known in SAW_MIMIC)

@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from icdlab.evaluation.bootstrap import Interval
 from icdlab.evaluation.sweep import FREQUENCY_GROUPS, code_bins
 from icdlab.evaluation.trials import by_variant
 from icdlab.report.findings import Findings
-from icdlab.report.interpretability import CONCEPT_COLUMNS, having
+from icdlab.report.interpretability import CONCEPT_COLUMNS, concept_measures
 from icdlab.report.wording import metric_name
 
 BLUE, ORANGE, GREY, GREEN = "#1f5fa8", "#c8551b", "#7a828c", "#2b8a6e"
@@ -40,10 +41,10 @@ def _panels(count: int, columns: int, height: float, **sharing: Any) -> tuple[Fi
     return figure, axes[:count]
 
 
-def _intervals(axes: Axes, rows: dict[str, dict[str, Any]], colours: Sequence[str] = ()) -> None:
+def _intervals(axes: Axes, rows: dict[str, Interval], colours: Sequence[str] = ()) -> None:
     for place, bounds in enumerate(rows.values()):
         colour = colours[place] if colours else BLUE
-        value, low, high = (np.nan if bounds.get(key) is None else bounds[key] for key in ("value", "low", "high"))
+        value, low, high = (np.nan if x is None else x for x in (bounds.value, bounds.low, bounds.high))
         axes.plot([low, high], [place, place], color=colour, linewidth=1.6)
         axes.plot(value, place, "o", color=colour, markersize=5)
     axes.set_yticks(range(len(rows)), list(rows))
@@ -52,31 +53,29 @@ def _intervals(axes: Axes, rows: dict[str, dict[str, Any]], colours: Sequence[st
 
 
 def forest(findings: Findings) -> Figure | None:
-    pairs = sorted(
-        findings.evaluation["comparisons"][findings.metric], key=lambda pair: pair["difference"]["value"] or 0
-    )
+    pairs = sorted(findings.evaluation.verdicts, key=lambda pair: pair.difference.value or 0)
     if not pairs:
         return None
     figure, [axes] = _panels(1, 1, 0.27 * len(pairs) + 0.3)
-    _intervals(axes, {p["other"]: p["difference"] for p in pairs}, [VERDICT_COLOURS[p["verdict"]] for p in pairs])
+    _intervals(axes, {p.other: p.difference for p in pairs}, [VERDICT_COLOURS[p.verdict] for p in pairs])
     axes.axvline(0, color="black", linewidth=0.8)
     for place, pair in enumerate(pairs):
         axes.text(
             1.01,
             place,
-            f"{pair['reference']} is {pair['verdict']}" if pair["verdict"] in ("better", "worse") else pair["verdict"],
+            f"{pair.reference} is {pair.verdict}" if pair.verdict in ("better", "worse") else pair.verdict,
             va="center",
-            color=VERDICT_COLOURS[pair["verdict"]],
+            color=VERDICT_COLOURS[pair.verdict],
             transform=axes.get_yaxis_transform(),
         )
     axes.set_xlabel(
-        f"{metric_name(findings.metric)}: {findings.evaluation['reference']} minus the other model, with 95% interval"
+        f"{metric_name(findings.metric)}: {findings.evaluation.reference} minus the other model, with 95% interval"
     )
     return figure
 
 
 def curves(findings: Findings) -> Figure | None:
-    groups = {name: trials for name, trials in by_variant(findings.trials).items() if trials[0].record["curve"]}
+    groups = {name: trials for name, trials in by_variant(findings.trials).items() if trials[0].record.curve}
     if not groups:
         return None
     figure, panels = _panels(len(groups), 4 if len(groups) > 9 else 3, 1.7, sharey=True)
@@ -86,7 +85,7 @@ def curves(findings: Findings) -> Figure | None:
     }
     lines |= {"train_loss": ("training loss, as a share of its highest", GREY)}
     for axes, (name, trials) in zip(panels, groups.items(), strict=True):
-        for curve in (trial.record["curve"] for trial in trials):
+        for curve in (trial.record.curve for trial in trials):
             for key, (label, colour) in lines.items():
                 values = np.array([point[key] for point in curve])
                 scale = values.max() if key == "train_loss" else 1
@@ -122,10 +121,10 @@ def prevalence(findings: Findings) -> Figure:
 
 
 def frequency_groups(findings: Findings) -> Figure:
-    groups = {name: size for name, size in findings.evaluation["bins"].items() if name in FREQUENCY_GROUPS}
+    groups = {name: size for name, size in findings.evaluation.bins.items() if name in FREQUENCY_GROUPS}
     figure, panels = _panels(len(groups), 5, 0.24 * len(findings.models) + 0.4, sharey=True)
     for axes, (name, size) in zip(panels, groups.items(), strict=True):
-        _intervals(axes, {model: found["metrics"][f"macro_auc {name}"] for model, found in findings.models.items()})
+        _intervals(axes, {model: found.metrics[f"macro_auc {name}"] for model, found in findings.models.items()})
         axes.set_title(f"{name} notes ({size} codes)")
     figure.supxlabel("Macro-AUC, with 95% interval", fontsize=9)
     return figure
@@ -134,7 +133,9 @@ def frequency_groups(findings: Findings) -> Figure:
 def calibration(findings: Findings) -> Figure:
     figure, panels = _panels(len(findings.models), 4, 1.8, sharex=True, sharey=True)
     for axes, (name, model) in zip(panels, findings.models.items(), strict=True):
-        cells, stated, observed = (np.array(model["reliability"][key]) for key in ("cells", "stated", "observed"))
+        cells, stated, observed = np.array(
+            [model.reliability.cells, model.reliability.stated, model.reliability.observed]
+        )
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, linestyle=":")
         axes.plot(stated[cells >= 5], observed[cells >= 5], ".-", color=BLUE, linewidth=1.2)
         axes.set_title(name)
@@ -144,12 +145,12 @@ def calibration(findings: Findings) -> Figure:
 
 
 def concept_metrics(findings: Findings) -> Figure | None:
-    models = having(findings, "concepts")
+    models = concept_measures(findings)
     if not models:
         return None
     figure, panels = _panels(3, 3, 0.3 * len(models) + 0.3, sharey=True)
     for axes, key in zip(panels, ("cstpr", "cim_head", "ccr"), strict=True):
-        _intervals(axes, {name: found.get(key, {}) for name, found in models.items()})
+        _intervals(axes, {name: found.get(key, Interval(value=None)) for name, found in models.items()})
         axes.set(title=CONCEPT_COLUMNS[key], xlim=(0, None if key == "cim_head" else 1))
     return figure
 

@@ -1,10 +1,14 @@
 """Everything that the report draws on."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from icdlab.concepts.annotation import ConceptRecord
 from icdlab.data.corpus import Corpus
+from icdlab.data.validation import CheckResult
+from icdlab.evaluation.results import Evaluation, VariantResult
 from icdlab.evaluation.trials import Trial
+from icdlab.explain.results import Explanation, Interpretability
+from icdlab.features.articles import Coverage, Topic
 
 
 @dataclass(frozen=True)
@@ -12,28 +16,26 @@ class Findings:
     preset: str
     corpus: Corpus
     trials: list[Trial]
-    evaluation: dict[str, Any]
-    explanation: dict[str, Any]
-    cases: list[dict[str, Any]]
-    validation: list[dict[str, Any]]
-    concepts: dict[str, Any]
-    topics: list[dict[str, float]]
-    coverage: dict[str, Any] | None
+    evaluation: Evaluation
+    explanation: Explanation
+    validation: list[CheckResult]
+    concepts: ConceptRecord
+    topics: list[Topic]
+    coverage: Coverage | None
 
     @property
     def metric(self) -> str:
-        return str(self.evaluation["metric"])
+        return self.evaluation.metric
 
     @property
-    def models(self) -> dict[str, dict[str, Any]]:
-        return ranked(self.evaluation)
+    def models(self) -> dict[str, VariantResult]:
+        return self.evaluation.ranked
+
+    @property
+    def interpretability(self) -> dict[str, Interpretability]:
+        """In the order of `models`."""
+        return {name: self.explanation.models[name] for name in self.models}
 
     @property
     def data(self) -> str:
-        return f"{self.preset}, {self.corpus.facts['sensitivity']} data"
-
-
-def ranked(evaluation: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """The models, best first on the primary metric."""
-    metric = evaluation["metric"]
-    return dict(sorted(evaluation["models"].items(), key=lambda item: -(item[1]["metrics"][metric]["value"] or 0)))
+        return f"{self.preset}, {self.corpus.record.sensitivity} data"

@@ -1,11 +1,13 @@
 """The tables of interpretability, and the case studies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
+from icdlab.evaluation.bootstrap import Interval
+from icdlab.explain.results import CaseStudy
 from icdlab.report.findings import Findings
 from icdlab.report.table import Table
 from icdlab.report.wording import p_value, with_interval
@@ -20,8 +22,26 @@ CONCEPT_COLUMNS = {
 }
 
 
-def having(findings: Findings, key: str) -> dict[str, Any]:
-    return {name: found for name in findings.models if (found := findings.explanation[name].get(key))}
+@dataclass(frozen=True)
+class MethodEvidence:
+    """What one method of one model points at in a case."""
+
+    model: str
+    method: str
+    probability: float
+    quotes: list[str]
+
+
+@dataclass(frozen=True)
+class ShownCase:
+    code: str
+    title: str
+    pieces: list[tuple[str, float]]  # the whole note, each piece with the share of methods that point at it
+    views: list[MethodEvidence]
+
+
+def concept_measures(findings: Findings) -> dict[str, dict[str, Interval]]:
+    return {name: found.concepts for name, found in findings.interpretability.items() if found.concepts}
 
 
 def concept_tables(findings: Findings) -> Iterator[Table]:
@@ -33,7 +53,7 @@ def concept_tables(findings: Findings) -> Iterator[Table]:
         ["Model", *CONCEPT_COLUMNS.values()],
         [
             [name, *(with_interval(found.get(key)) for key in CONCEPT_COLUMNS)]
-            for name, found in having(findings, "concepts").items()
+            for name, found in concept_measures(findings).items()
         ],
     )
     yield Table(
@@ -42,18 +62,20 @@ def concept_tables(findings: Findings) -> Iterator[Table]:
         "The fall in probability of the code whose TopC concepts are masked, against that of the note's other codes.",
         ["Model", "Pairs", "Target", "Control", "Difference", "Target falls more", "Sign test p"],
         [
-            [name, f"{found['usable']} of {found['sampled']}"]
-            + [with_interval(found[key]) for key in ("target_drop", "control_drop", "difference")]
-            + [f"{found['larger'] / found['usable']:.0%}", p_value(found["sign_test_p"])]
-            for name, found in having(findings, "masking").items()
+            [name, f"{masking.usable} of {masking.sampled}"]
+            + [with_interval(drop) for drop in (masking.target_drop, masking.control_drop, masking.difference)]
+            + [f"{masking.larger / masking.usable:.0%}", p_value(masking.sign_test_p)]
+            for name, found in findings.interpretability.items()
+            if (masking := found.masking)
         ],
     )
 
 
 def rounding(findings: Findings) -> Table:
     rows = [
-        [name, *(with_interval(change, signed=True) for change in found.values())]
-        for name, found in having(findings, "rounding").items()
+        [name, *(with_interval(change, signed=True) for change in found.rounding.values())]
+        for name, found in findings.interpretability.items()
+        if found.rounding
     ]
     note = "The change on test when every concept score is rounded to 0 or 1, at the same threshold."
     return Table("rounding", "Rounding concept scores", note, ["Model", "Micro-F1 (tuned)", "MAP"], rows)
@@ -61,29 +83,32 @@ def rounding(findings: Findings) -> Table:
 
 def top_concepts(findings: Findings) -> Table:
     distinct: dict[str, dict[str, list[str]]] = {}
-    for name, found in having(findings, "top_concepts").items():
-        if found not in distinct.values():
-            distinct[name] = found
+    for name, found in findings.interpretability.items():
+        if found.top_concepts and found.top_concepts not in distinct.values():
+            distinct[name] = found.top_concepts
     rows = [[code, *(", ".join(found[code]) for found in distinct.values())] for code in findings.corpus.labels]
     note = "The five concepts most correlated with each code in train. Models with one vocabulary share a column."
     return Table("top-concepts", "TopC", note, ["Code", *distinct], rows if distinct else [], 1 + len(distinct))
 
 
 def evidence_tables(findings: Findings) -> Iterator[Table]:
-    def rows(key: str, size: str, columns: Sequence[str]) -> list[list[str]]:
-        return [
-            [name, method, str(found[size]), *(with_interval(found[column]) for column in columns)]
-            for name, methods in having(findings, key).items()
-            for method, found in methods.items()
-        ]
-
+    faithfulness = [
+        [name, method, str(own.pairs), with_interval(own.comprehensiveness), with_interval(own.sufficiency)]
+        for name, found in findings.interpretability.items()
+        for method, own in found.faithfulness.items()
+    ]
+    plausibility = [
+        [name, method, str(own.notes), *map(with_interval, (own.overlap, own.precision, own.recall, own.f1))]
+        for name, found in findings.interpretability.items()
+        for method, own in found.plausibility.items()
+    ]
     yield Table(
         "faithfulness",
         "Faithfulness of evidence",
         "The share of an assigned code's probability that is lost without its top words (higher is better), and "
         "with only them (lower is better). A model's first method is the one that predictions show.",
         ["Model", "Method", "Pairs", "Comprehensiveness", "Sufficiency"],
-        rows("faithfulness", "pairs", ["comprehensiveness", "sufficiency"]),
+        faithfulness,
         2,
     )
     yield Table(
@@ -92,33 +117,23 @@ def evidence_tables(findings: Findings) -> Iterator[Table]:
         "Overlap is the share of correctly assigned codes whose first span touches a gold one. "
         "Precision, recall and F1 are CodiEsp's official evidence scores.",
         ["Model", "Method", "Notes", "Overlap", "Precision", "Recall", "F1"],
-        rows("plausibility", "notes", ["overlap", "precision", "recall", "f1"]),
+        plausibility,
         2,
     )
 
 
-def case_studies(findings: Findings) -> list[dict[str, Any]]:
-    """Each case with its note cut into pieces, and for each piece the models that point at it."""
-    cases = []
-    for case in findings.cases:
-        [text] = findings.corpus.texts(np.array([case["row"]]))
-        views = [
-            {"model": name, "method": method, "probability": shown["probability"], "spans": spans}
-            for name in findings.models
-            for shown in [case["models"][name]]
-            for method, spans in shown["spans"].items()
-        ]
-        for view in views:
-            view["quotes"] = [" ".join(text[start:end].split()) for start, end in view["spans"]]
-        spans = [span for view in views for span in view["spans"]]
-        cuts = sorted({0, len(text), *(cut for span in spans for cut in span)})
-        pieces = [(text[a:b], sum(start <= a < end for start, end in spans) / len(views)) for a, b in pairwise(cuts)]
-        cases.append(
-            {
-                "code": case["code"],
-                "title": findings.corpus.facts["titles"][case["code"]],
-                "pieces": pieces,
-                "views": views,
-            }
-        )
-    return cases
+def case_studies(findings: Findings) -> list[ShownCase]:
+    return [_with_text(case, findings) for case in findings.explanation.cases]
+
+
+def _with_text(case: CaseStudy, findings: Findings) -> ShownCase:
+    [text] = findings.corpus.texts(np.array([case.row]))
+    views, spans = [], []
+    for name in findings.models:
+        for method, own in case.models[name].spans.items():
+            quotes = [" ".join(text[start:end].split()) for start, end in own]
+            views.append(MethodEvidence(name, method, case.models[name].probability, quotes))
+            spans += own
+    cuts = sorted({0, len(text), *(cut for span in spans for cut in span)})
+    pieces = [(text[a:b], sum(start <= a < end for start, end in spans) / len(views)) for a, b in pairwise(cuts)]
+    return ShownCase(case.code, findings.corpus.record.titles[case.code], pieces, views)

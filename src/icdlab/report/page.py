@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from icdlab.files.atomic import atomic
 from icdlab.report import interpretability, provenance, results
+from icdlab.report.card import write_cards
 from icdlab.report.figures import FIGURES, GREY, STYLE
 from icdlab.report.findings import Findings
 from icdlab.report.table import Table
@@ -23,14 +24,17 @@ def write_report(findings: Findings, out: Path, restricted_cases: Path) -> None:
     tables = {table.name: table for table in _tables(findings) if table.rows}
     for table in tables.values():
         table.save(out / "tables", findings.data)
-    cases, restricted = (interpretability.case_studies(findings), findings.corpus.facts["sensitivity"] == "restricted")
+    write_cards(findings, out)
+    cases, restricted = (interpretability.case_studies(findings), findings.corpus.record.sensitivity == "restricted")
+    best = findings.evaluation.best_on_validation
     context = {
         "f": findings,
-        "facts": findings.corpus.facts,
+        "cohort": findings.corpus.record,
         "e": findings.evaluation,
+        "warning": findings.evaluation.baseline_warning(best, findings.models[best].validation),
         "tables": tables,
         "figures": _draw(findings, out / "figures"),
-        "thin_codes": sum(count < THIN_SUPPORT for count in findings.evaluation["codes"]["test"]),
+        "thin_codes": sum(count < THIN_SUPPORT for count in findings.evaluation.codes.test),
         "elsewhere": restricted_cases.name if restricted and cases else None,
     }
     (out / "index.html").write_text(
@@ -43,7 +47,7 @@ def write_report(findings: Findings, out: Path, restricted_cases: Path) -> None:
 
 
 def _tables(findings: Findings) -> list[Table]:
-    compared = findings.evaluation["comparisons"]
+    compared = findings.evaluation.comparisons
     others = [pair for metric, pairs in compared.items() if metric != findings.metric for pair in pairs]
     return [
         results.leaderboard(findings.evaluation),
@@ -52,7 +56,7 @@ def _tables(findings: Findings) -> list[Table]:
         results.comparisons("comparisons", "Paired differences", compared[findings.metric]),
         results.comparisons("other-comparisons", "Paired differences on other metrics (exploratory)", others),
         results.comparisons(
-            "ablations", "Each variant against the model that it changes", findings.evaluation["ablations"]
+            "ablations", "Each variant against the model that it changes", findings.evaluation.ablations
         ),
         *results.bins(findings),
         *results.per_code(findings),

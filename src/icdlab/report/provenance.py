@@ -9,15 +9,12 @@ from icdlab.report.wording import MISSING
 
 
 def funnel(findings: Findings) -> Table:
-    rows = [[s["unit"], s["step"], f"{s['lost']:,}", f"{s['kept']:,}"] for s in findings.corpus.facts["funnel"]]
+    rows = [[s.unit, s.step, f"{s.lost:,}", f"{s.kept:,}"] for s in findings.corpus.record.funnel]
     return Table("funnel", "Cohort funnel", "", ["Unit", "Step", "Lost", "Kept"], rows, 2)
 
 
 def validation(findings: Findings) -> Table:
-    rows = [
-        [r["expectation"], "met" if r["passed"] else "differs", r["expected"], r["observed"]]
-        for r in findings.validation
-    ]
+    rows = [[r.expectation, "met" if r.passed else "differs", r.expected, r.observed] for r in findings.validation]
     note = "Where there is a value per label or split, the one nearest to failing is shown."
     return Table("validation", "Validation", note, ["Expectation", "Result", "Expected", "Observed"], rows, 2)
 
@@ -29,12 +26,12 @@ def cost(findings: Findings) -> Table:
         rows.append(
             [
                 name,
-                records[0]["device"],
-                f"{mean(r['seconds'] for r in records):,.0f}" + ("+" if any(r["resumed"] for r in records) else ""),
-                f"{max(r['peak_memory_mb'] for r in records):,.0f}",
-                f"{mean(len(r['curve']) for r in records):.0f}" if records[0]["curve"] else MISSING,
-                f"{mean(r['threshold'] for r in records):.2f}",
-                f"{records[0]['truncated_share']:.0%}",
+                records[0].device,
+                f"{mean(r.seconds for r in records):,.0f}" + ("+" if any(r.resumed for r in records) else ""),
+                f"{max(r.peak_memory_mb for r in records):,.0f}",
+                f"{mean(len(r.curve) for r in records):.0f}" if records[0].curve else MISSING,
+                f"{mean(r.threshold for r in records):.2f}",
+                f"{records[0].truncated_share:.0%}",
             ]
         )
     header = ["Model", "Device", "Seconds", "Peak memory (MB)", "Epochs", "Tuned threshold", "Notes cut short"]

@@ -1,11 +1,12 @@
 """The tables of predictive performance."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
+from icdlab.evaluation.comparisons import Comparison
+from icdlab.evaluation.results import BASELINE, Evaluation
 from icdlab.evaluation.scoring import TUNED
-from icdlab.evaluation.sweep import BASELINE, FREQUENCY_GROUPS
-from icdlab.report.findings import Findings, ranked
+from icdlab.evaluation.sweep import FREQUENCY_GROUPS
+from icdlab.report.findings import Findings
 from icdlab.report.published import PUBLISHED, RANKING
 from icdlab.report.table import Table
 from icdlab.report.wording import MISSING, figure, metric_name, p_value, with_interval
@@ -14,8 +15,8 @@ INTERVALS = "Mean over seeds, with a 95% interval that allows for patients and s
 RATES = [f"{mean}_{rate}" for mean in ("macro", "micro") for rate in ("precision", "recall")]
 
 
-def leaderboard(evaluation: dict[str, Any], metrics: Sequence[str] = ()) -> Table:
-    primary = evaluation["metric"]
+def leaderboard(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Table:
+    primary = evaluation.metric
     metrics = list(
         dict.fromkeys(
             [primary, *(metrics or ("macro_f1", "macro_f1_tuned", "micro_f1", "micro_f1_tuned", "macro_auc", "map"))]
@@ -24,24 +25,24 @@ def leaderboard(evaluation: dict[str, Any], metrics: Sequence[str] = ()) -> Tabl
     rows = [
         [
             name,
-            str(len(model["trials"])) if model["seeded"] else MISSING,
-            figure(model["metrics"][primary]["sd"]),
-            *(with_interval(model["metrics"][metric]) for metric in metrics),
+            str(len(model.trials)) if model.seeded else MISSING,
+            figure(model.metrics[primary].sd),
+            *(with_interval(model.metrics[metric]) for metric in metrics),
         ]
-        for name, model in ranked(evaluation).items()
+        for name, model in evaluation.ranked.items()
     ]
     rows.append(
-        [f"({BASELINE})", MISSING, MISSING, *(with_interval(evaluation["baseline"][metric]) for metric in metrics)]
+        [f"({BASELINE})", MISSING, MISSING, *(with_interval(evaluation.baseline[metric]) for metric in metrics)]
     )
     note = (
-        f"{evaluation['notes']:,} test notes. {INTERVALS} SD is that of the first metric between seeds. "
+        f"{evaluation.notes:,} test notes. {INTERVALS} SD is that of the first metric between seeds. "
         "Tuned thresholds come from validation. The last row gives every note the training prevalence."
     )
     return Table("leaderboard", "Leaderboard", note, ["Model", "Seeds", "SD", *map(metric_name, metrics)], rows)
 
 
 def by_model(findings: Findings, name: str, title: str, metrics: Sequence[str], note: str = INTERVALS) -> Table:
-    rows = [[model, *(with_interval(found["metrics"][m]) for m in metrics)] for model, found in findings.models.items()]
+    rows = [[model, *(with_interval(found.metrics[m]) for m in metrics)] for model, found in findings.models.items()]
     return Table(name, title, note, ["Model", *map(metric_name, metrics)], rows)
 
 
@@ -59,7 +60,7 @@ def published(findings: Findings) -> Iterator[Table]:
     source, metrics, figures = PUBLISHED[findings.preset]
     rows = []
     for name, model in findings.models.items():
-        rows.append([name, "here", *(with_interval(model["metrics"][metric]) for metric in metrics)])
+        rows.append([name, "here", *(with_interval(model.metrics[metric]) for metric in metrics)])
         if name in figures:
             theirs = dict(zip(metrics, figures[name], strict=False))
             rows.append(["", "published", *(figure(theirs.get(metric)) for metric in metrics)])
@@ -67,16 +68,16 @@ def published(findings: Findings) -> Iterator[Table]:
     yield Table("published", "Beside the published figures", note, ["Model", "", *map(metric_name, metrics)], rows, 2)
 
 
-def comparisons(name: str, title: str, pairs: Sequence[dict[str, Any]]) -> Table:
+def comparisons(name: str, title: str, pairs: Sequence[Comparison]) -> Table:
     rows = [
         [
-            f"{pair['reference']} − {pair['other']}",
-            metric_name(pair["metric"]),
-            pair["verdict"] + (" (this run only)" if pair["this_run_only"] else ""),
-            with_interval(pair["difference"], signed=True),
-            p_value(pair["p_holm"]),
-            with_interval(pair["paired_bootstrap"], signed=True),
-            p_value(pair["paired_bootstrap"]["p"]),
+            f"{pair.reference} − {pair.other}",
+            metric_name(pair.metric),
+            pair.verdict + (" (this run only)" if pair.this_run_only else ""),
+            with_interval(pair.difference, signed=True),
+            p_value(pair.p_holm),
+            with_interval(pair.paired_bootstrap, signed=True),
+            p_value(pair.paired_bootstrap.p),
         ]
         for pair in pairs
     ]
@@ -89,7 +90,7 @@ def comparisons(name: str, title: str, pairs: Sequence[dict[str, Any]]) -> Table
 
 
 def bins(findings: Findings) -> Iterator[Table]:
-    sizes = findings.evaluation["bins"]
+    sizes = findings.evaluation.bins
     thirds = [
         (metric, name) for metric in ("macro_f1", "macro_f1_tuned") for name in sizes if name not in FREQUENCY_GROUPS
     ]
@@ -102,21 +103,21 @@ def bins(findings: Findings) -> Iterator[Table]:
             f"{name} ({sizes[name]} codes){', tuned' if metric.endswith(TUNED) else ''}" for metric, name in columns
         ]
         rows = [
-            [model, *(with_interval(found["metrics"][f"{metric} {name}"]) for metric, name in columns)]
+            [model, *(with_interval(found.metrics[f"{metric} {name}"]) for metric, name in columns)]
             for model, found in findings.models.items()
         ]
         yield Table(file, title, INTERVALS, ["Model", *header], rows)
 
 
 def per_code(findings: Findings) -> Iterator[Table]:
-    facts, counts, models = findings.corpus.facts, findings.evaluation["codes"], findings.models
+    cohort, counts, models = findings.corpus.record, findings.evaluation.codes, findings.models
     for name, key, title in (
         ("per-code", "f1", "F1 per code, tuned"),
         ("per-code-fixed", "f1_fixed", "F1 per code at 0.5"),
     ):
         rows = [
-            [code, facts["titles"][code], str(counts["train"][label]), str(counts["test"][label])]
-            + [figure(model["per_code"][key][label] if counts["test"][label] else None) for model in models.values()]
-            for label, code in enumerate(facts["labels"])
+            [code, cohort.titles[code], str(counts.train[label]), str(counts.test[label])]
+            + [figure(model.per_code[key][label] if counts.test[label] else None) for model in models.values()]
+            for label, code in enumerate(cohort.labels)
         ]
         yield Table(name, title, "Mean over seeds.", ["Code", "Title", "Train", "Test", *models], rows, 2)

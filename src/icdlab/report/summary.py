@@ -1,7 +1,7 @@
 """What `dvc repro` ends with."""
 
-from typing import Any
-
+from icdlab.data.cohort_record import CohortRecord
+from icdlab.evaluation.results import Evaluation
 from icdlab.report.results import leaderboard
 from icdlab.terminal import say, show_table
 
@@ -13,21 +13,23 @@ NEXT = {
 }
 
 
-def show_summary(facts: dict[str, Any], evaluation: dict[str, Any], registered: dict[str, Any], report: str) -> None:
+def show_summary(cohort: CohortRecord, evaluation: Evaluation, champion: str, warning: str | None, report: str) -> None:
+    """`champion` says which model that is, and why."""
     table = leaderboard(evaluation, ["micro_f1_tuned", "map"])
     say()
-    show_table(
-        f"Leaderboard on {evaluation['notes']:,} test notes ({facts['sensitivity']} data)", table.header, table.rows
-    )
-    for pair in evaluation["comparisons"][evaluation["metric"]]:
-        say(pair["sentence"])
-    for notice in facts["notices"]:
+    show_table(f"Leaderboard on {evaluation.notes:,} test notes ({cohort.sensitivity} data)", table.header, table.rows)
+    for pair in evaluation.verdicts:
+        say(pair.sentence)
+    for notice in cohort.notices + evaluation.notices:
         say(notice, "yellow")
-    for failure in evaluation["failed"]:
-        say(f"FAILED, and in no figure: {failure['trial']}: {failure['error']}", "bold red")
-    if evaluation["failed"]:
-        say("`dvc repro --force --downstream train` tries those again.", "red")
-    say(f"\nChampion: {registered['champion']}, {registered['because']}.", "bold")
+    for failure in evaluation.failed:
+        say(f"FAILED, and in no figure: {failure.trial}: {failure.error}", "bold red")
+    if evaluation.failed:
+        say("Change their settings and run `dvc repro`.", "red")
+        say("`dvc repro --force --downstream train` tries them again as they are.", "red")
+    say(f"\nChampion: {champion}.", "bold")
+    if warning:
+        say(warning, "bold red")
     say(f"Report:   {report}\n\nNext:")
     for command, purpose in NEXT.items():
         say(f"  {command:<32}{purpose}")

@@ -1,8 +1,8 @@
 """How numbers and metrics are written, wherever they are shown."""
 
 import re
-from collections.abc import Mapping
 
+from icdlab.evaluation.bootstrap import Interval
 from icdlab.evaluation.metrics import AT_THRESHOLD
 from icdlab.evaluation.scoring import TUNED
 
@@ -32,10 +32,10 @@ def figure(value: float | None, signed: bool = False) -> str:
     return f"{value:+.3f}".replace("-", "−") if signed or value < 0 else f"{value:.3f}"
 
 
-def with_interval(bounds: Mapping[str, float | None] | None, signed: bool = False) -> str:
-    if not bounds or bounds["value"] is None:
+def with_interval(bounds: Interval | None, signed: bool = False) -> str:
+    if bounds is None or bounds.value is None:
         return MISSING
-    return f"{figure(bounds['value'], signed)} [{figure(bounds['low'], signed)}, {figure(bounds['high'], signed)}]"
+    return f"{figure(bounds.value, signed)} [{figure(bounds.low, signed)}, {figure(bounds.high, signed)}]"
 
 
 def p_value(p: float) -> str:

@@ -89,11 +89,11 @@ def _add_api(app: FastAPI, coder: Coder, worker: Worker) -> None:
 
     @app.get("/model")
     async def model() -> dict[str, Any]:
-        facts = coder.manifest.model_dump(
-            include={"model", "threshold", "system", "language", "sensitivity", "data_hash"}
+        described = coder.manifest.model_dump(
+            include={"name", "model", "threshold", "system", "language", "sensitivity", "data_hash"}
         )
         limits = {"body_bytes": MAX_BODY_BYTES, "notes": MAX_NOTES, "characters": MAX_CHARACTERS, "queue": MAX_QUEUE}
-        return facts | {"codes": len(coder.manifest.titles), "limits": limits}
+        return described | {"codes": len(coder.manifest.titles), "limits": limits}
 
     @app.post("/predict", responses={413: {"description": "Over a limit"}, 429: {"description": "The queue is full"}})
     async def predict(request: PredictIn) -> PredictOut:

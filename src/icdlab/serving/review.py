@@ -6,11 +6,9 @@ from itertools import islice
 from typing import Any
 
 from icdlab.coder import Coder
-from icdlab.concepts.matching import fold
 from icdlab.concepts.mentions import MentionFinder
 from icdlab.concepts.vocabulary import read_vocabulary
-from icdlab.knowledge import official
-from icdlab.knowledge.codes import category, typed
+from icdlab.text.matching import fold
 
 SHOWN = 8  # codes, if fewer are assigned
 ACCOUNT_CODES = 150  # that an edit could bring into view
@@ -23,7 +21,7 @@ class Reviewer:
         self._finder = MentionFinder(read_vocabulary(), self.manifest.language)
 
     def review(self, text: str) -> dict[str, Any]:
-        is_ledger = self.manifest.model == "ledger"
+        is_ledger = self.coder.keeps_account
         [result] = self.coder.predict(text, at_least=SHOWN, evidence=not is_ledger)
         if is_ledger:
             return result.as_json() | self._account(text)
@@ -44,17 +42,17 @@ class Reviewer:
             if code.upper().replace(".", "").startswith(start) or all(word in title for word in words)
         )
         codes = list(islice(found, MATCHES)) if words else []
-        exact = typed(query, self.manifest.system)
+        exact = self.coder.system.typed(query)
         if exact and (exact in self._searchable or self.coder.title(exact)):
             codes = [exact, *(code for code in codes if code != exact)]
         return [{"code": code, "title": self.coder.title(code)} for code in codes]
 
     @cached_property
     def _searchable(self) -> dict[str, str]:
-        system, labels = self.manifest.system, self.manifest.titles
-        others = official.diagnosis_codes(system)
-        if all(category(code, system) == code for code in labels):
-            others = [category(code, system) for code in others]
+        system, labels = self.coder.system, self.manifest.titles
+        others = system.diagnosis_codes()
+        if all(system.category(code) == code for code in labels):
+            others = [system.category(code) for code in others]
         titles = {code: fold(self.coder.title(code)) for code in dict.fromkeys([*labels, *others])}
         return dict(sorted(titles.items(), key=lambda item: (item[0] not in labels, len(item[1]))))
 

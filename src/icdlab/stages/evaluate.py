@@ -14,18 +14,18 @@ CURVE_COLUMNS = ("epoch", "train_loss", "val_map", "val_macro_f1", "val_micro_f1
 
 def run(workspace: Workspace) -> None:
     corpus, trials = Corpus(workspace / at.COHORT), read_trials(workspace / at.TRIALS)
-    settings, data = workspace.section("evaluation", EvaluationSettings), corpus.facts["sensitivity"]
-    evaluation = evaluate_sweep(corpus, trials, settings) | {"data": data}
-    write_json(workspace / at.EVALUATION, evaluation, indent=None)
+    evaluation = evaluate_sweep(corpus, trials, workspace.section("evaluation", EvaluationSettings))
+    evaluation.write(workspace / at.EVALUATION, indent=None)
     headline = {
-        name: {metric: model["metrics"][metric]["value"] for metric in dict.fromkeys((settings.metric, "map"))}
-        for name, model in evaluation["models"].items()
+        name: {metric: model.metrics[metric].value for metric in dict.fromkeys((evaluation.metric, "map"))}
+        for name, model in evaluation.models.items()
     }
-    write_json(workspace / at.METRICS, {"data": data} | headline)
+    write_json(workspace / at.METRICS, {"data": evaluation.data} | headline)
     points = [
-        (data, trial.variant, trial.seed, *(point[name] for name in CURVE_COLUMNS))
+        (evaluation.data, trial.variant, trial.seed, *(point.get(name) for name in CURVE_COLUMNS))
         for trial in trials
-        for point in trial.record.get("curve", [])
+        if not trial.error
+        for point in trial.record.curve
     ]
     with atomic(workspace / at.CURVES) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         write_csv(file, ("data", "variant", "seed", *CURVE_COLUMNS), points)

@@ -1,16 +1,14 @@
 """Check every setting before any work is done, and list the variants and features to come."""
 
-from dataclasses import asdict
-
-from icdlab.files.atomic import write_json
 from icdlab.files.hashing import hash_value
+from icdlab.files.records import write_list
 from icdlab.workspace import layout as at
 from icdlab.workspace.layout import Workspace
 from icdlab.workspace.params import parse_params
 
 
 def run(workspace: Workspace) -> None:
-    variants = parse_params(workspace.params).variants()
-    features = {hash_value(feature): feature for variant in variants for feature in variant.features.values()}
-    write_json(workspace / at.VARIANTS, list(map(asdict, variants)))
-    write_json(workspace / at.FEATURE_PLAN, dict(sorted(features.items())))
+    variants = parse_params(workspace.params).variants(workspace)
+    features = {hash_value(own.as_json()): own for variant in variants for own in variant.features.values()}
+    write_list(workspace / at.VARIANTS, variants)
+    write_list(workspace / at.FEATURE_PLAN, [features[name] for name in sorted(features)])

@@ -1,31 +1,28 @@
-"""Runs, model versions and the champion into MLflow. The store can be rebuilt by this stage alone."""
+"""Say what the sweep's names stand for, and tell MLflow. Its store can be rebuilt by this stage alone."""
 
-from icdlab.data.corpus import Corpus
-from icdlab.evaluation.trials import read_trials
-from icdlab.experiments.publishing import publish
-from icdlab.experiments.runs import SweepRecord
-from icdlab.files.atomic import read_json, write_json
 from icdlab.report.summary import show_summary
+from icdlab.tracking.publishing import publish
+from icdlab.tracking.registry import Registry
 from icdlab.workspace import layout as at
+from icdlab.workspace.champion import checked_out_champion, follow
 from icdlab.workspace.layout import Workspace
-from icdlab.workspace.references import tracker_of
-from icdlab.workspace.sharing import SharingSettings, set_push
+from icdlab.workspace.results import read_sweep, select
+from icdlab.workspace.sharing import SharingSettings, require_tracker, set_push
 
 
 def run(workspace: Workspace) -> None:
-    sweep = SweepRecord(
-        facts=Corpus(workspace / at.COHORT).facts,
-        trials=read_trials(workspace / at.TRIALS),
-        evaluation=read_json(workspace / at.EVALUATION),
-        explanation=read_json(workspace / at.EXPLANATION / "measures.json"),
-        params=workspace.params,
-        report=workspace / at.REPORT,
-    )
-    tracker, sharing = tracker_of(workspace), workspace.section("sharing", SharingSettings)
-    if tracker.server:
-        sharing.require("tracker", sweep.facts["sensitivity"])
-    registered = publish(sweep, tracker, workspace.home / at.DECISIONS)
-    write_json(workspace / at.REGISTERED, registered)
+    sweep, tracker = read_sweep(workspace), workspace.tracker
+    select(sweep.trials, sweep.evaluation).write(workspace / at.SELECTION)
+    require_tracker(workspace, sweep.cohort.sensitivity)
+    with tracker.open(create=True) as client:
+        publish(sweep, tracker, client)
+        champion = checked_out_champion(workspace) if workspace.is_temporary else follow(workspace, client)
+        assert champion is not None
+        version = Registry(client, tracker.name).with_key(champion.model.key)
     # Only now that every output is of this data may a change to open data allow pushing.
-    set_push(workspace / "dvc.yaml", sharing.allows("dvc_remote", sweep.facts["sensitivity"]))
-    show_summary(sweep.facts, sweep.evaluation, registered, f"{at.REPORT}/index.html")
+    sharing = workspace.section("sharing", SharingSettings)
+    set_push(workspace / at.PIPELINE, sharing.allows("dvc_remote", sweep.cohort.sensitivity))
+    described = f"version {version.number}, {champion.model}" if version else f"{champion.model}, which is not here"
+    applied = ", once this experiment is applied" if workspace.is_temporary else ""
+    said = f"{described}, {champion.because}{applied}"
+    show_summary(sweep.cohort, sweep.evaluation, said, champion.model.warning, f"{at.REPORT}/index.html")

@@ -1,8 +1,13 @@
 """One offline page, with its figures and tables."""
 
+from icdlab.concepts.annotation import CONCEPT_RECORD, ConceptRecord
 from icdlab.data.corpus import Corpus
+from icdlab.data.validation import CheckResult
+from icdlab.evaluation.results import Evaluation
 from icdlab.evaluation.trials import read_trials
-from icdlab.files.atomic import atomic_folder, read_json
+from icdlab.explain.results import EXPLANATION_RECORD, Explanation
+from icdlab.features.articles import COVERAGE, TOP_WORDS, Coverage, Topic
+from icdlab.files.atomic import atomic_folder
 from icdlab.report.findings import Findings
 from icdlab.report.page import write_report
 from icdlab.workspace import layout as at
@@ -15,13 +20,12 @@ def run(workspace: Workspace) -> None:
         preset=workspace.params["preset"],
         corpus=Corpus(workspace / at.COHORT),
         trials=read_trials(workspace / at.TRIALS),
-        evaluation=read_json(workspace / at.EVALUATION),
-        explanation=read_json(workspace / at.EXPLANATION / "measures.json"),
-        cases=read_json(workspace / at.EXPLANATION / "cases.json"),
-        validation=read_json(workspace / at.VALIDATION),
-        concepts=read_json(workspace / at.CONCEPTS / "concepts.json"),
-        topics=next(map(read_json, sorted(features.glob("*/top_words.json"))), []),
-        coverage=next(map(read_json, sorted(features.glob("*/coverage.json"))), None),
+        evaluation=Evaluation.read(workspace / at.EVALUATION),
+        explanation=Explanation.read(workspace / at.EXPLANATION / EXPLANATION_RECORD),
+        validation=CheckResult.read_list(workspace / at.VALIDATION),
+        concepts=ConceptRecord.read(workspace / at.CONCEPTS / CONCEPT_RECORD),
+        topics=next(map(Topic.read_list, sorted(features.glob(f"*/{TOP_WORDS}"))), []),
+        coverage=next(map(Coverage.read, sorted(features.glob(f"*/{COVERAGE}"))), None),
     )
     with atomic_folder(workspace / at.REPORT) as out:
         write_report(findings, out, restricted_cases=workspace / at.CASE_STUDIES)

@@ -4,7 +4,7 @@ from icdlab.concepts.annotation import Concepts
 from icdlab.data.corpus import Corpus
 from icdlab.data.validation import ValidationSettings, failure_message, validate
 from icdlab.errors import IcdlabError
-from icdlab.files.atomic import write_json
+from icdlab.files.records import write_list
 from icdlab.terminal import say
 from icdlab.workspace import layout as at
 from icdlab.workspace.layout import Workspace
@@ -18,10 +18,10 @@ def run(workspace: Workspace) -> None:
             f"the cohort failed validation:\n{failures}\nThe bounds are under `validation` in params.yaml."
         )
     for result in results:
-        if not result["passed"]:
+        if not result.passed:
             say(
-                f"Note: {result['expectation']} is {result['observed']}, not {result['expected']}. {result['cause']}",
+                f"Note: {result.expectation} is {result.observed}, not {result.expected}. {result.cause}",
                 "yellow",
             )
-    say(f"{sum(result['passed'] for result in results)} of {len(results)} expectations met.")
-    write_json(workspace / at.VALIDATION, results)
+    say(f"{sum(result.passed for result in results)} of {len(results)} expectations met.")
+    write_list(workspace / at.VALIDATION, results)

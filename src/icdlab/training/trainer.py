@@ -24,7 +24,7 @@ PLATEAU_FACTOR, PLATEAU_FLOOR = 0.9, 0.1  # LAAT's
 
 
 @dataclass
-class Progress:
+class TrainerState:
     """Where training stands in its current phase."""
 
     phase: int = 0
@@ -44,7 +44,7 @@ class Trainer:
         self.bf16 = uses_bf16(settings.precision, self.device)
         self.budget = settings.pass_tokens or network.pass_tokens
         self.steps = math.ceil(len(examples.train) / settings.batch_size)
-        self.progress = Progress()
+        self.progress = TrainerState()
         self.best_weights: dict[str, Tensor] = {}
         self.checkpoint_due = time.monotonic() + session.checkpoint_seconds
 
@@ -57,7 +57,7 @@ class Trainer:
             self.network.load_state_dict(self.best_weights)
             if self.progress.phase + 1 == self.network.phases:
                 return self.progress.curve
-            self.progress = Progress(self.progress.phase + 1, curve=self.progress.curve)
+            self.progress = TrainerState(self.progress.phase + 1, curve=self.progress.curve)
             self._enter_phase()
 
     def start(self) -> None:
@@ -67,7 +67,7 @@ class Trainer:
             self._enter_phase()
             return
         saved = torch.load(path, map_location="cpu", weights_only=True)
-        self.progress, self.best_weights = Progress(**saved["progress"]), saved["best"]
+        self.progress, self.best_weights = TrainerState(**saved["progress"]), saved["best"]
         self.network.load_state_dict(saved["network"])
         self._enter_phase()
         self.optimizer.load_state_dict(saved["optimizer"])

@@ -9,10 +9,11 @@ from typing import Any
 
 import yaml
 
+from icdlab.data.sources.reading import source_of
 from icdlab.errors import IcdlabError
-from icdlab.files.tables import TABLE_SUFFIXES, read_table, table_suffix
 from icdlab.settings import merge, nested
-from icdlab.workspace.layout import CURVE_TEMPLATE, PARAMS
+from icdlab.trials.variants import own_files
+from icdlab.workspace.layout import CURVE_TEMPLATE, PARAMS, PIPELINE, Workspace
 from icdlab.workspace.params import Params, params_yaml, preset_params
 from icdlab.workspace.pipeline import dvc_yaml
 
@@ -23,21 +24,23 @@ PLACES = {
     "gitignore": ".gitignore",
     "dvc-config": ".dvc/config",
     "curves.json": CURVE_TEMPLATE,
+    "data-readme.md": "data/README.md",
 }
 
 
 def choose_params(preset: str, data: Sequence[Path], settings: Mapping[str, Any]) -> Params:
     """A preset with its data and with `settings`, which are keyed like `sweep.seeds`."""
-    kind = preset_params(preset, {}).source.kind
-    if kind == "demo" and data:
-        raise IcdlabError("the demo invents its own data; leave --data out")
     paths = [path.expanduser().resolve() for path in data]
-    source = _sort_tables(paths) if kind == "table" else {"paths": paths}
-    params = preset_params(preset, merge({"source": source}, nested(settings)))
+    params = preset_params(preset, merge({"source": {"paths": paths}}, nested(settings)))
     if data:
-        params.source.existing_paths()
-    params.variants()
+        source_of(params.source).require_files(params.source.model_copy(update={"paths": paths}))
     return params
+
+
+def check_models(params: Params, folder: Path) -> None:
+    """The user's own files may be still to come, and are then checked by the first run."""
+    if all((folder / file).exists() for file in own_files(params.models)):
+        params.variants(Workspace(folder))
 
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
@@ -51,10 +54,11 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
 def workspace_files(params: Params) -> dict[str, str]:
     files = {place: (SKELETON / name).read_text(encoding="utf-8") for name, place in PLACES.items()}
     pipeline = dvc_yaml(params.sharing.allows("dvc_remote", params.source.sensitivity))
-    return files | {PARAMS: params_yaml(params), "dvc.yaml": yaml.safe_dump(pipeline, sort_keys=False)}
+    return files | {PARAMS: params_yaml(params), PIPELINE: yaml.safe_dump(pipeline, sort_keys=False)}
 
 
 def create_workspace(folder: Path, params: Params) -> None:
+    check_models(params, folder)
     files = workspace_files(params)
     if taken := [name for name in (*files, ".dvc") if (folder / name).exists()]:
         raise IcdlabError(f"{folder} already has a {taken[0]}; choose a new folder")
@@ -77,31 +81,13 @@ def create_workspace(folder: Path, params: Params) -> None:
         *(["--subdir"] if nested_in_repository and not is_top else []),
     )
     for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(content, encoding="utf-8")
     _run(folder, "git", "add", *files)
     if not nested_in_repository:  # `dvc exp run` needs a commit; somebody else's repository is theirs to commit to
         known = _run(folder, "git", "var", "GIT_COMMITTER_IDENT", check=False) == 0
         identity = [] if known else ["-c", "user.name=icdlab", "-c", "user.email=icdlab@localhost"]
         _run(folder, "git", *identity, "commit", "-qm", f"Start from the {params.preset} preset", check=False)
-
-
-def _sort_tables(paths: Sequence[Path]) -> dict[str, Any]:
-    """Among the tables named, or found in the folders named, one of `code,title` gives the titles."""
-    tables = [
-        file
-        for path in paths
-        for file in (sorted(path.iterdir()) if path.is_dir() else [path])
-        if file == path or (table_suffix(file.name) in TABLE_SUFFIXES and file.name[0] not in ".~")
-    ]
-    titles = next((table for table in tables if len(tables) > 1 and _holds_titles(table)), None)
-    return {"paths": [table for table in tables if table != titles], "titles": titles}
-
-
-def _holds_titles(table: Path) -> bool:
-    try:
-        return not next(read_table(table, ["code", "title"])).has("text")
-    except (IcdlabError, StopIteration):
-        return False
 
 
 def _run(folder: Path, *command: str, check: bool = True) -> int:

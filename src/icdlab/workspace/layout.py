@@ -8,23 +8,31 @@ from typing import Any, TypeVar
 
 import yaml
 
+from icdlab.cluster.resources import ResourceSettings
+from icdlab.data.split_memory import SplitMemory
 from icdlab.errors import IcdlabError
 from icdlab.files.text import read_text
 from icdlab.settings import Settings, parse
+from icdlab.tracking.tracker import Tracker, TrackingSettings
+from icdlab.trials.store import Store
 
-FORMAT = 1
-PARAMS = "params.yaml"
+FORMAT = 2
+PARAMS, PIPELINE, LOCK = "params.yaml", "dvc.yaml", "dvc.lock"
+METRICS, DECISIONS = "metrics.json", "champion.json"
+CURVE_TEMPLATE = ".dvc/curves.json"
+
 PRIVATE = ".icdlab"
-FINGERPRINTS = f"{PRIVATE}/fingerprints"
-FILE_HASHES = f"{FINGERPRINTS}/files.json"
+FINGERPRINTS, INPUT_HASHES = f"{PRIVATE}/fingerprints", f"{PRIVATE}/inputs"
+# These belong to the machine, whatever is checked out.
 DOWNLOADS = f"{PRIVATE}/models"  # from an MLflow server
+SPLIT_MEMORY, TRUSTED_CODE = f"{PRIVATE}/splits", f"{PRIVATE}/trusted"
+
+LINKED_SOURCE, LINKED_MODELS = "data/linked/source", "data/linked/models"
 EXTRACT, COHORT, CONCEPTS, FEATURES = (f"data/{name}" for name in ("extract", "cohort", "concepts", "features"))
 VARIANTS, FEATURE_PLAN = "results/plan/variants.json", "results/plan/features.json"
 VALIDATION, EVALUATION = "results/validation.json", "results/evaluation.json"
 TRIALS, EXPLANATION, REPORT = "results/trials", "results/explanation", "results/report"
-CURVES, REGISTERED = "results/curves.csv", "results/registered.json"
-CURVE_TEMPLATE = ".dvc/curves.json"
-METRICS, DECISIONS = "metrics.json", "champion.json"
+CURVES, SELECTION, PROMOTED = "results/curves.csv", "results/registered.json", "results/promoted"
 CASE_STUDIES = "results/case-studies.restricted.html"  # never an output of DVC, never logged
 
 S = TypeVar("S", bound=Settings)
@@ -40,16 +48,38 @@ class Workspace:
 
     @classmethod
     def around(cls, folder: Path) -> "Workspace":
-        for root in (folder.resolve(), *folder.resolve().parents):
-            if (root / PARAMS).is_file() and (root / "dvc.yaml").is_file():
-                return cls(root)
+        if workspace := cls.find(folder):
+            return workspace
         raise IcdlabError(f"{folder.resolve()} is not in a workspace; `cd` to one, or make one with `icdlab init`")
+
+    @classmethod
+    def find(cls, folder: Path) -> "Workspace | None":
+        roots = (folder.resolve(), *folder.resolve().parents)
+        return next((cls(root) for root in roots if (root / PARAMS).is_file() and (root / PIPELINE).is_file()), None)
 
     @property
     def home(self) -> Path:
         """The real workspace, even from one of `dvc exp run`'s temporary copies. The stores are there."""
         real = Path(os.environ.get("DVC_ROOT", self.root)).resolve()
         return real if real / ".dvc" in self.root.parents else self.root
+
+    @property
+    def is_temporary(self) -> bool:
+        """An experiment's copy, which may add to the stores and must change nothing else."""
+        return self.home != self.root
+
+    @property
+    def store(self) -> Store:
+        return Store(self.section("resources", ResourceSettings).store)
+
+    @property
+    def tracker(self) -> Tracker:
+        settings = self.section("tracking", TrackingSettings)
+        return Tracker(self.home, settings.name, settings.uri)
+
+    @property
+    def split_memory(self) -> SplitMemory:
+        return SplitMemory(self.home / SPLIT_MEMORY, shuffles_first=self.params["format"] == 1)
 
     def __truediv__(self, place: str) -> Path:
         return self.root / place
@@ -69,9 +99,13 @@ class Workspace:
             )
         return params
 
+    def written(self, name: str, kind: type[S]) -> S:
+        """A section with its paths as they are written, and so the same in every clone."""
+        return parse(kind, self.params.get(name), f"{PARAMS}: {name}")
+
     def section(self, name: str, kind: type[S]) -> S:
         """Relative paths in it count from the workspace."""
-        return self._anchored(parse(kind, self.params.get(name), f"{PARAMS}: {name}"))
+        return self._anchored(self.written(name, kind))
 
     def _anchored(self, value: Any) -> Any:
         if isinstance(value, Settings):

@@ -2,25 +2,28 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from icdlab.cluster.resources import ResourceSettings
 from icdlab.concepts.annotation import ConceptSettings
 from icdlab.data.cohort import CohortSettings
 from icdlab.data.source_settings import SourceSettings
+from icdlab.data.sources.reading import source_of
 from icdlab.data.validation import ValidationSettings
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.settings import EvaluationSettings
-from icdlab.experiments.plan import SweepSettings, Variant, plan
-from icdlab.experiments.resources import ResourceSettings
-from icdlab.experiments.space import SearchSettings
-from icdlab.experiments.tracking import TrackingSettings
 from icdlab.explain.settings import ExplainSettings
-from icdlab.models.table import MODELS
 from icdlab.settings import Settings, merge, parse
-from icdlab.workspace.layout import FORMAT, PARAMS, KnowledgeSettings
+from icdlab.tracking.tracker import TrackingSettings
+from icdlab.trials.plan import SweepSettings, Variant, plan
+from icdlab.trials.space import SearchSettings
+from icdlab.trials.variants import define
+from icdlab.workspace.layout import FORMAT, PARAMS, KnowledgeSettings, Workspace
+from icdlab.workspace.own_models import read_code
 from icdlab.workspace.sharing import SharingSettings
 
 PRESET_FOLDER = Path(__file__).parent / "presets"
@@ -45,20 +48,29 @@ class Params(Settings):
     search: dict[str, SearchSettings] = {}
     models: dict[str, dict[str, Any] | None] = {}
 
-    def variants(self) -> list[Variant]:
-        return plan(self.sweep, self.models, self.search)
+    def variants(self, workspace: Workspace) -> list[Variant]:
+        return plan(self.sweep, self.models, self.search, partial(read_code, workspace))
 
 
 def parse_params(values: Mapping[str, Any]) -> Params:
-    params = parse(Params, values, PARAMS)
+    params: Params = parse(Params, values, PARAMS)
+    source_of(params.source)
     if params.resources.address:
         params.sharing.require("cluster", params.source.sensitivity)
     if params.tracking.uri:
         params.sharing.require("tracker", params.source.sensitivity)
-    by_variant = params.resources.gpus if isinstance(params.resources.gpus, dict) else {}
-    if unknown := [name for name in by_variant if name not in (*MODELS, *params.models)]:
-        raise IcdlabError(f"{PARAMS}: resources.gpus: there is no model '{unknown[0]}'")
+    for name in params.resources.gpus if isinstance(params.resources.gpus, dict) else ():
+        _require_model(name, "resources.gpus", params)
+    if params.evaluation.reference:
+        _require_model(params.evaluation.reference, "evaluation.reference", params)
     return params
+
+
+def _require_model(name: str, setting: str, params: Params) -> None:
+    try:
+        define(name, params.models)
+    except IcdlabError as error:
+        raise IcdlabError(f"{PARAMS}: {setting}: {error}") from None
 
 
 def preset_params(name: str, changes: Mapping[str, Any]) -> Params:

@@ -13,37 +13,51 @@ class Stage:
     outs: tuple[str, ...]
 
 
+FIRST_STAGES = ("fingerprint", "prepare")  # they run every time, and tell DVC what it cannot see by itself
+READ_FILES = ("extract", "cohort", "concepts", "features")  # that the settings name
+PREPARED = ("plan", *READ_FILES, "promotion", "register")
 FOR_REPORT = (at.COHORT, at.TRIALS, at.EVALUATION, at.EXPLANATION)
 STAGES = {
     "plan": Stage((at.PARAMS,), (), (at.VARIANTS, at.FEATURE_PLAN)),
-    "extract": Stage((), ("source",), (at.EXTRACT,)),
+    "extract": Stage((at.LINKED_SOURCE,), ("source",), (at.EXTRACT,)),
     "cohort": Stage((at.EXTRACT,), ("cohort",), (at.COHORT,)),
     "concepts": Stage((at.COHORT,), ("concepts",), (at.CONCEPTS,)),
     "validate": Stage((at.COHORT, at.CONCEPTS), ("validation",), (at.VALIDATION,)),
     "features": Stage((at.COHORT, at.VALIDATION, at.FEATURE_PLAN), (), (at.FEATURES,)),
+    # It plans afresh, so that it follows the settings even when it is run without `plan`.
     "train": Stage(
-        (at.COHORT, at.CONCEPTS, at.FEATURES, at.VARIANTS), ("sweep.keep_weights", "evaluation.metric"), (at.TRIALS,)
+        (at.COHORT, at.CONCEPTS, at.FEATURES, at.VARIANTS, at.LINKED_MODELS),
+        ("sweep", "models", "search", "evaluation.metric"),
+        (at.TRIALS,),
     ),
     "evaluate": Stage((at.COHORT, at.TRIALS), ("evaluation",), (at.EVALUATION, at.CURVES)),
     "explain": Stage((at.COHORT, at.CONCEPTS, at.TRIALS), ("explain", "evaluation.metric"), (at.EXPLANATION,)),
     "report": Stage((*FOR_REPORT, at.CONCEPTS, at.FEATURES, at.VALIDATION), ("preset",), (at.REPORT,)),
-    "register": Stage((*FOR_REPORT, at.REPORT), ("tracking",), (at.REGISTERED,)),
+    "promotion": Stage((), (), (at.PROMOTED,)),
+    "register": Stage((*FOR_REPORT, at.REPORT, at.PROMOTED), ("tracking",), (at.SELECTION,)),
 }
+FINGERPRINTED = [name for name in STAGES if name != "promotion"]  # which only copies files
+# DVC neither deletes these before their stage runs nor restores them in its place. So the champion stays usable
+# throughout a sweep, and MLflow hears of a return to earlier results.
+PERSISTENT = (at.SELECTION,)
 
 
 def dvc_yaml(push: bool) -> dict[str, Any]:
-    """DVC cannot watch an installed package, so a first, quick stage hashes the code and files of the others."""
+    first_outs: dict[str, list[Any]] = {
+        "fingerprint": [f"{at.FINGERPRINTS}/{name}" for name in FINGERPRINTED],
+        "prepare": [{f"{at.INPUT_HASHES}/{name}.json": {"persist": True}} for name in PREPARED],
+    }
     stages: dict[str, dict[str, Any]] = {
-        "fingerprint": {
-            "cmd": "icdlab stage fingerprint",
-            "always_changed": True,
-            "outs": [*(f"{at.FINGERPRINTS}/{name}" for name in STAGES), {at.FILE_HASHES: {"persist": True}}],
-        }
+        name: {"cmd": f"icdlab stage {name}", "always_changed": True, "outs": outs} for name, outs in first_outs.items()
     }
     for name, stage in STAGES.items():
-        stages[name] = {"cmd": f"icdlab stage {name}", "deps": [f"{at.FINGERPRINTS}/{name}", *stage.deps]}
+        code = [f"{at.FINGERPRINTS}/{name}"] if name in FINGERPRINTED else []
+        prepared = [f"{at.INPUT_HASHES}/{name}.json"] if name in PREPARED else []
+        stages[name] = {"cmd": f"icdlab stage {name}", "deps": [*code, *prepared, *stage.deps]}
         stages[name] |= {"params": list(stage.params)} if stage.params else {}
-        stages[name]["outs"] = [{out: {"push": push}} for out in stage.outs]
+        stages[name]["outs"] = [
+            {out: {"push": push} | ({"persist": True} if out in PERSISTENT else {})} for out in stage.outs
+        ]
     stages["evaluate"]["metrics"] = [{at.METRICS: {"cache": False}}]
     plots = [
         {title: {"x": "epoch", "y": {at.CURVES: column}, "template": at.CURVE_TEMPLATE}}

@@ -4,9 +4,11 @@ import re
 from pathlib import Path
 from typing import Literal
 
+from icdlab.data.source_settings import SourceSettings
 from icdlab.errors import IcdlabError
 from icdlab.files.atomic import atomic
 from icdlab.settings import Sensitivity, Settings
+from icdlab.workspace.layout import PIPELINE, Workspace
 
 Destination = Literal["cluster", "tracker", "dvc_remote"]
 RECEIVES = {
@@ -29,6 +31,19 @@ class SharingSettings(Settings):
                 f"this data is restricted, and {RECEIVES[destination]}. "
                 f"If its terms allow that, set sharing.{destination} to true in params.yaml"
             )
+
+
+def require_tracker(workspace: Workspace, sensitivity: Sensitivity) -> None:
+    if workspace.tracker.server:
+        workspace.section("sharing", SharingSettings).require("tracker", sensitivity)
+
+
+def protect(workspace: Workspace) -> None:
+    """Close a workspace before restricted data is read into it."""
+    if workspace.section("source", SourceSettings).sensitivity == "restricted":
+        if workspace.root.stat().st_mode & 0o007:
+            workspace.root.chmod(0o700)  # a clone does not keep the permissions that `init` gave
+        set_push(workspace / PIPELINE, workspace.section("sharing", SharingSettings).dvc_remote)
 
 
 def set_push(pipeline: Path, allowed: bool) -> None:

@@ -6,27 +6,40 @@ from pathlib import Path
 import pyarrow as pa
 
 from icdlab.data.extract import CODES, NOTES, Extract
+from icdlab.data.source_settings import SourceSettings
+from icdlab.data.sources.source import Source
 from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_file
+from icdlab.files.named import files_under
 from icdlab.files.notes import read_notes
 from icdlab.files.text import read_text
-from icdlab.knowledge.codes import dotted
-from icdlab.settings import Language
+from icdlab.knowledge.systems import ICD10
 
 RELEASE = "the CodiEsp release (Zenodo record 3837305)"
+FOLDERS = {"train": "train", "dev": "val", "test": "test"}
+TEXT_FOLDERS = {"es": "text_files", "en": "text_files_en"}
 
 
-def read_codiesp(root: Path, language: Language, extract: Extract) -> None:
-    splits = {"train": "train", "dev": "val", "test": "test"}
-    if not (root / "test").is_dir():
-        splits = {"train": "train", "dev": "test"}
-        extract.notices.append("CodiEsp has no test folder here, so dev serves as test.")
-    for name in splits:
-        _read_codes(root / name, extract)
-        if language == "es":  # the offsets are into the Spanish text
-            _read_spans(root / name, extract)
-    texts = "text_files" if language == "es" else "text_files_en"
-    extract.write_notes(_notes(_required(root / name / texts), split) for name, split in splits.items())
+class CodiEsp(Source):
+    def check(self, settings: SourceSettings) -> None:
+        super().check(settings)
+        if settings.language not in TEXT_FOLDERS:
+            raise IcdlabError(f"source.language: CodiEsp is in {' and '.join(TEXT_FOLDERS)}")
+
+    def files(self, path: Path) -> list[Path]:
+        return [file for name in FOLDERS if (path / name).is_dir() for file in files_under(path / name)]
+
+    def read(self, settings: SourceSettings, extract: Extract) -> None:
+        root, splits = settings.paths[0], FOLDERS
+        if not (root / "test").is_dir():
+            splits = {"train": "train", "dev": "test"}
+            extract.notices.append("CodiEsp has no test folder here, so dev serves as test.")
+        for name in splits:
+            _read_codes(root / name, extract)
+            if settings.language == "es":  # the offsets are into the Spanish text
+                _read_spans(root / name, extract)
+        texts = TEXT_FOLDERS[settings.language]
+        extract.write_notes(_notes(_required(root / name / texts), split) for name, split in splits.items())
 
 
 def _required(path: Path) -> Path:
@@ -56,7 +69,7 @@ def _fields(path: Path, count: int, extract: Extract) -> Iterator[list[str]]:
 def _read_codes(folder: Path, extract: Extract) -> None:
     diagnoses, procedures = _required(folder / f"{folder.name}D.tsv"), folder / f"{folder.name}P.tsv"
     rows = [
-        {"admission": case, "code": dotted(code, "icd10", procedure), "system": "icd10", "procedure": procedure}
+        {"admission": case, "code": ICD10.dotted(code, procedure), "system": ICD10.name, "procedure": procedure}
         for path, procedure in ((diagnoses, False), (procedures, True))
         if path.exists()
         for case, code in _fields(path, 2, extract)
@@ -73,7 +86,7 @@ def _read_spans(folder: Path, extract: Extract) -> None:
         extract.spans.append(
             {
                 "note_id": case,
-                "code": dotted(code, "icd10", kind == "PROCEDIMIENTO"),
+                "code": ICD10.dotted(code, kind == "PROCEDIMIENTO"),
                 "starts": [piece[0] for piece in pieces],
                 "ends": [piece[1] for piece in pieces],
             }

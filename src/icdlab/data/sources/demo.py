@@ -16,11 +16,33 @@ from typing import Any
 
 import yaml
 
-CONTENT = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+from icdlab.data.extract import Extract
+from icdlab.data.source_settings import SourceSettings
+from icdlab.data.sources.mimic import Mimic4
+from icdlab.errors import IcdlabError
+
+CONTENT = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.CSafeLoader)
 CONDITIONS: dict[str, dict[str, Any]] = CONTENT["conditions"]
 NOTE_COLUMNS = ["note_id", "subject_id", "hadm_id", "note_type", "note_seq", "charttime", "storetime", "text"]
 CODE_COLUMNS = ["subject_id", "hadm_id", "seq_num", "icd_code", "icd_version"]
 MISSED, SPURIOUS = 0.06, 0.002  # label noise, per condition
+
+
+class Demo(Mimic4):
+    def check(self, settings: SourceSettings) -> None:
+        super().check(settings)
+        if settings.sensitivity != "synthetic":
+            raise IcdlabError("source.sensitivity: the demo's sensitivity is 'synthetic'")
+        if settings.paths:
+            raise IcdlabError("the demo invents its own data; leave --data and source.paths out, or set source.kind")
+
+    def require_files(self, settings: SourceSettings) -> None:
+        """It has none."""
+
+    def read(self, settings: SourceSettings, extract: Extract) -> None:
+        folder = extract.folder / "synthetic-physionet"
+        write_demo(folder, settings.patients)
+        super().read(settings.model_copy(update={"paths": (folder,)}), extract)
 
 
 def write_demo(folder: Path, patients: int, seed: int = 0) -> None:

@@ -1,36 +1,55 @@
 """MIMIC-IV with MIMIC-IV-Note, and MIMIC-III: discharge summaries and billed codes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from icdlab.data.extract import Extract
-from icdlab.data.sources.physionet import Release
-from icdlab.knowledge.codes import System, dotted
+from icdlab.data.source_settings import SourceSettings
+from icdlab.data.sources.physionet import Release, find_table
+from icdlab.data.sources.source import Source
+from icdlab.knowledge.systems import ICD9, ICD10, SYSTEMS
 
 IV_HOSP = "hosp/{}.csv.gz at https://physionet.org/content/mimiciv/"
 IV_NOTE = "note/discharge.csv.gz at https://physionet.org/content/mimic-iv-note/ (a separate download)"
 III = "{}.csv.gz at https://physionet.org/content/mimiciii/"
+CODE_TABLES = ("diagnoses_icd", "procedures_icd", "d_icd_diagnoses", "d_icd_procedures")
 KINDS = {"diagnoses": False, "procedures": True}
-SYSTEMS: dict[str, System] = {"9": "icd9", "10": "icd10"}
+VERSIONS = {"9": ICD9, "10": ICD10}
 
 
-def read_mimic_iv(roots: Sequence[Path], extract: Extract) -> None:
-    release = Release(roots, extract)
-    release.require("diagnoses_icd", IV_HOSP.format("diagnoses_icd"))
-    notes = release.require("discharge", IV_NOTE)
-    _read_codes(release, ["icd_code", "icd_version"])
-    extract.write_notes(_iv_notes(release, notes))
+class Mimic(Source):
+    """PhysioNet's folders hold far more than is read."""
+
+    billed = True
+    note_table: str
+
+    def files(self, path: Path) -> list[Path]:
+        return [file for name in (*CODE_TABLES, self.note_table) if (file := find_table([path], name))]
 
 
-def read_mimic_iii(roots: Sequence[Path], extract: Extract) -> None:
-    release = Release(roots, extract)
-    release.require("DIAGNOSES_ICD", III.format("DIAGNOSES_ICD"))
-    notes = release.require("NOTEEVENTS", III.format("NOTEEVENTS"))
-    _read_codes(release, ["icd9_code"])
-    extract.write_notes(_iii_notes(release, notes))
+class Mimic4(Mimic):
+    note_table = "discharge"
+
+    def read(self, settings: SourceSettings, extract: Extract) -> None:
+        release = Release(settings.paths, extract)
+        release.require("diagnoses_icd", IV_HOSP.format("diagnoses_icd"))
+        notes = release.require(self.note_table, IV_NOTE)
+        _read_codes(release, ["icd_code", "icd_version"])
+        extract.write_notes(_iv_notes(release, notes))
+
+
+class Mimic3(Mimic):
+    note_table = "NOTEEVENTS"
+
+    def read(self, settings: SourceSettings, extract: Extract) -> None:
+        release = Release(settings.paths, extract)
+        release.require("DIAGNOSES_ICD", III.format("DIAGNOSES_ICD"))
+        notes = release.require(self.note_table, III.format(self.note_table))
+        _read_codes(release, ["icd9_code"])
+        extract.write_notes(_iii_notes(release, notes))
 
 
 def _read_codes(release: Release, code_columns: list[str]) -> None:
@@ -52,9 +71,9 @@ def _spelled(table: pa.Table, procedure: bool) -> dict[str, pa.Array]:
         keys = pc.binary_join_element_wise("9", table["icd9_code"], ":")
     encoded = keys.combine_chunks().dictionary_encode()
     pairs = [key.split(":", 1) for key in encoded.dictionary.to_pylist()]
-    systems = [SYSTEMS.get(version.strip(), "none") for version, _ in pairs]
-    codes = [dotted(code, system, procedure) for (_, code), system in zip(pairs, systems, strict=True)]
-    spelled = {"code": codes, "system": systems}
+    systems = [VERSIONS.get(version.strip(), SYSTEMS["none"]) for version, _ in pairs]
+    codes = [system.dotted(code, procedure) for (_, code), system in zip(pairs, systems, strict=True)]
+    spelled = {"code": codes, "system": [system.name for system in systems]}
     return {name: pa.array(values, pa.string()).take(encoded.indices) for name, values in spelled.items()}
 
 

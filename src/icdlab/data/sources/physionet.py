@@ -13,10 +13,21 @@ import pyarrow.csv as arrow_csv
 from isal import igzip, isal_zlib
 
 from icdlab.data.extract import Extract
-from icdlab.data.source_files import find_table
 from icdlab.errors import IcdlabError
 
 BLOCK_BYTES = 8 * 2**20  # Arrow reads 32 blocks ahead
+
+
+def find_table(roots: Sequence[Path], name: str) -> Path | None:
+    """`name`.csv.gz or .csv, in any case, at most four folders down."""
+    wanted = [f"{name.lower()}.csv.gz", f"{name.lower()}.csv"]
+    patterns = ["*/" * depth + "*.[cC][sS][vV]*" for depth in range(5)]
+    files = [path for root in roots for pattern in patterns for path in sorted(root.glob(pattern))]
+    candidates = [path for path in (*roots, *files) if path.name.lower() in wanted and path.is_file()]
+    if len({path.resolve().parent for path in candidates}) > 1:
+        places = " and ".join(map(str, candidates))
+        raise IcdlabError(f"found {name} more than once ({places}); name the folder of one release")
+    return min(candidates, key=lambda path: wanted.index(path.name.lower()), default=None)
 
 
 @dataclass(frozen=True)

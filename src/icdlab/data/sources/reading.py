@@ -1,33 +1,39 @@
-"""Picks the reader for a source."""
+"""The table of sources. A new one is an object and a line here."""
 
 from pathlib import Path
 
-from icdlab.data.extract import Extract
+from icdlab.data.extract import Extract, ExtractRecord
 from icdlab.data.source_settings import SourceSettings
-from icdlab.data.sources.codiesp import read_codiesp
-from icdlab.data.sources.demo import write_demo
+from icdlab.data.sources.codiesp import CodiEsp
+from icdlab.data.sources.demo import Demo
 from icdlab.data.sources.mdace import read_mdace
-from icdlab.data.sources.mimic import read_mimic_iii, read_mimic_iv
-from icdlab.data.sources.table import read_plain_table, read_titles
+from icdlab.data.sources.mimic import Mimic3, Mimic4
+from icdlab.data.sources.source import Source
+from icdlab.data.sources.table import PlainTable, read_titles
+from icdlab.errors import IcdlabError
+
+SOURCES: dict[str, Source] = {
+    "demo": Demo(),
+    "mimic-iv": Mimic4(),
+    "mimic-iii": Mimic3(),
+    "codiesp": CodiEsp(),
+    "table": PlainTable(),
+}
 
 
-def extract_source(settings: SourceSettings, folder: Path) -> Extract:
-    paths, extract = settings.existing_paths(), Extract(folder)
-    match settings.kind:
-        case "demo":
-            write_demo(folder / "synthetic-physionet", settings.patients)
-            read_mimic_iv([folder / "synthetic-physionet"], extract)
-        case "mimic-iv":
-            read_mimic_iv(paths, extract)
-        case "mimic-iii":
-            read_mimic_iii(paths, extract)
-        case "codiesp":
-            read_codiesp(paths[0], settings.language, extract)
-        case "table":
-            read_plain_table(settings, extract)
+def source_of(settings: SourceSettings) -> Source:
+    if settings.kind not in SOURCES:
+        raise IcdlabError(f"source.kind: choose from {', '.join(SOURCES)}")
+    SOURCES[settings.kind].check(settings)
+    return SOURCES[settings.kind]
+
+
+def extract_source(settings: SourceSettings, folder: Path, made_from: str = "") -> ExtractRecord:
+    source, extract = source_of(settings), Extract(folder)
+    source.require_files(settings)
+    source.read(settings, extract)
     if settings.titles:
-        read_titles(settings.titles, settings.system, extract)
+        read_titles(settings.titles, settings.code_system, extract)
     if settings.evidence:
         read_mdace(settings.evidence, extract)
-    extract.finish(settings)
-    return extract
+    return extract.finish(settings, made_from)

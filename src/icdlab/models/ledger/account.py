@@ -6,8 +6,8 @@ from math import prod
 
 from scipy.special import expit
 
-from icdlab.concepts.assertions import ASSERTIONS, Assertion
 from icdlab.errors import IcdlabError
+from icdlab.text.assertions import ASSERTIONS, Assertion
 
 
 @dataclass(frozen=True)

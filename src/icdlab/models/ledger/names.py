@@ -5,17 +5,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from icdlab.data.corpus import Corpus
 from icdlab.features.words import common_terms
 from icdlab.files.tables import read_table
-from icdlab.knowledge import official
-from icdlab.knowledge.codes import System, category, typed
+from icdlab.knowledge.codes import CodeSystem
 from icdlab.models.ledger.notes import WORD, stem, stems_of
 from icdlab.models.ledger.phrases import MAX_WORDS, Phrase
-from icdlab.settings import Language
 
 OPTIONAL = re.compile(
     r"\([^)]*\)|\[[^\]]*\]|\bwithout\b[^,]*|,? ?\bunspecified (eye|side|site|type|organism|part)\b"
@@ -23,11 +22,21 @@ OPTIONAL = re.compile(
     re.I,
 )
 Stems = tuple[str, ...]
+OFFICIAL_LANGUAGE = "en"
 
 
-def official_names(code: str, title: str, system: System) -> list[str]:
+class MarkedSpan(NamedTuple):
+    """Words that a coder gave as evidence."""
+
+    note: int
+    code: int
+    stems: Stems
+    words: str
+
+
+def official_names(code: str, title: str, system: CodeSystem) -> list[str]:
     """Title and inclusion terms, without the words that a note need not have."""
-    names = [title, *official.entry(code, system).terms]
+    names = [title, *system.describe(code).terms]
     plain = (" ".join(OPTIONAL.sub(" ", name).replace(",", " ").lower().split()) for name in names)
     return [name for name in dict.fromkeys(plain) if name]
 
@@ -40,20 +49,20 @@ class Names:
     vague: np.ndarray  # per code: its title says "unspecified"
     given: dict[tuple[Stems, int], str]  # official and the user's, for codes that occur
     official: list[tuple[int, Stems]]  # in English, for all codes
-    marked: list[tuple[int, int, Stems, str]]  # note, code, stems and words of each span
+    marked: list[MarkedSpan]
     banned: set[Stems]
     spellings: dict[str, str]  # a word for each stem that may be mined
 
     @classmethod
     def collect(cls, corpus: Corpus, rows: np.ndarray, seen: list[str], unseen: bool, edits: Path | None) -> "Names":
-        system, language = corpus.facts["system"], corpus.facts["language"]
+        system, language = corpus.system, corpus.record.language
         codes = list(seen)
         if unseen:
-            others = official.diagnosis_codes(system)
-            others = others if corpus.facts["level"] == "full" else [category(code, system) for code in others]
-            codes = list(dict.fromkeys(codes + [code for code in others if code not in corpus.facts["excluded"]]))
+            others = system.diagnosis_codes()
+            others = others if corpus.record.level == "full" else [system.category(code) for code in others]
+            codes = list(dict.fromkeys(codes + [code for code in others if code not in corpus.record.excluded]))
         number = {code: place for place, code in enumerate(codes)}
-        titles = [corpus.facts["titles"].get(code) or official.entry(code, system).title for code in codes]
+        titles = [corpus.record.titles.get(code) or system.describe(code).title for code in codes]
         names = [
             (name, place) for place, code in enumerate(codes) for name in official_names(code, titles[place], system)
         ]
@@ -68,41 +77,41 @@ class Names:
             codes=codes,
             vague=np.array(["unspecified" in title.lower() for title in titles]),
             given={key: name for key, name in given.items() if 0 < len(key[0]) <= MAX_WORDS},
-            official=sorted({(code, stems) for name, code in names if (stems := stems_of(name, "en"))}),
+            official=sorted({(code, stems) for name, code in names if (stems := stems_of(name, OFFICIAL_LANGUAGE))}),
             marked=list(_marked(corpus, rows, number)),
             banned=banned,
             spellings=_spellings(corpus),
         )
 
-    def phrases(self, marked: list[tuple[int, int, Stems, str]]) -> dict[Stems, Phrase]:
+    def phrases(self, marked: list[MarkedSpan]) -> dict[Stems, Phrase]:
         """A phrase is called by its official name, or else as coders most often marked it."""
-        wordings = Counter((stems, words) for _, _, stems, words in marked if len(stems) <= MAX_WORDS)
+        wordings = Counter((span.stems, span.words) for span in marked if len(span.stems) <= MAX_WORDS)
         named = dict(key for key, _ in reversed(wordings.most_common())) | {
             stems: name for (stems, _), name in self.given.items()
         }
         return {stems: Phrase(name, stems, True) for stems, name in named.items() if stems not in self.banned}
 
 
-def _marked(corpus: Corpus, rows: np.ndarray, number: Mapping[str, int]) -> Iterator[tuple[int, int, Stems, str]]:
+def _marked(corpus: Corpus, rows: np.ndarray, number: Mapping[str, int]) -> Iterator[MarkedSpan]:
     """In restricted data, only wordings that several patients share."""
     found, patients = [], dict[str, set[int]]()
     for note, (row, text) in enumerate(zip(rows, corpus.texts(rows), strict=True)) if corpus.spans else ():
         for code in filter(number.__contains__, corpus.codes[row]):
             for pieces in corpus.spans.get((row, code), []):
                 words = " ".join(" ".join(text[start:end] for start, end in pieces).lower().split())
-                found.append((note, number[code], stems_of(words, corpus.facts["language"]), words))
+                found.append(MarkedSpan(note, number[code], stems_of(words, corpus.record.language), words))
                 patients.setdefault(words, set()).add(corpus.patients[row])
-    return (span for span in found if span[2] and len(patients[span[3]]) >= corpus.min_patients(1))
+    return (span for span in found if span.stems and len(patients[span.words]) >= corpus.min_patients(1))
 
 
 def _spellings(corpus: Corpus) -> dict[str, str]:
     counts = common_terms(corpus, lambda text: WORD.findall(text.lower()), 2)
     words = sorted(counts, key=lambda word: (counts[word], word))
-    return {key: word for word in words if (key := stem(word, corpus.facts["language"]))}
+    return {key: word for word in words if (key := stem(word, corpus.record.language))}
 
 
 def _read_edits(
-    path: Path, number: Mapping[str, int], system: System, language: Language
+    path: Path, number: Mapping[str, int], system: CodeSystem, language: str
 ) -> tuple[list[tuple[str, int]], set[Stems]]:
     """A table of `term,code`. A term without a code is struck from the vocabulary."""
     added, banned = [], set()
@@ -112,7 +121,7 @@ def _read_edits(
             raise row.error(f"a term has 1 to {MAX_WORDS} content words")
         if not code:
             banned.add(stems_of(term, language))
-        elif (spelled := typed(code, system)) in number:
+        elif (spelled := system.typed(code)) in number:
             added.append((term, number[spelled or ""]))
         else:
             raise row.error("this code is not one of the cohort's labels")

@@ -10,12 +10,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from icdlab.data.corpus import indicator
+from icdlab.files.records import Record
 from icdlab.models.base import ranges
 from icdlab.models.ledger.notes import Notes
 
@@ -25,6 +26,11 @@ SPELLING = [(re.compile(a), b) for a, b in [
 ]]  # fmt: skip
 MAX_PHRASE, MAX_CODES, MAX_PER_PHRASE, MAX_NAMES = 5, 100, 6, 3000
 MIN_LIKENESS, MIN_COVERAGE = 0.6, 0.4
+# Of equally good matches, a name with more and rarer words wins, and so does a phrase with a word that coders mark.
+MERIT_PER_MASS, MERIT_PER_KEYNESS = 0.004, 0.15
+LEAST_IMPORTANCE = 0.15  # of a word that coders never mark, so that leaving it unmatched still costs something
+LONE_MERIT, RIVAL_MARGIN = 0.4, 0.03  # what a match without a rival is measured against; how near a rival comes
+UNSEEN = ""  # stands for any other stem
 FEATURES = (
     "match",
     "name_covered",
@@ -59,12 +65,24 @@ class NearLinks:
     features: np.ndarray
 
 
+class CodeName(NamedTuple):
+    code: int
+    official: int  # 1, or 0 for a name that coders marked
+    stems: str  # with spaces between them
+
+
+class NearRecord(Record):
+    names: list[CodeName]
+    translations: dict[str, dict[str, float]]  # how surely a stem of the notes stands for each official one
+    keyness: dict[str, float]  # the share of a stem's notes in which coders marked it
+
+
 class NearMatcher:
-    def __init__(self, facts: Mapping[str, Any]) -> None:
-        """`facts` is what `learn_near` returns, and what a saved model holds."""
-        self.facts = facts
-        self.codes, self.official = (np.array([name[i] for name in facts["names"]], int) for i in (0, 1))
-        stems = [name[2].split() for name in facts["names"]]
+    def __init__(self, record: NearRecord) -> None:
+        self.record = record
+        self.codes = np.array([name.code for name in record.names], int)
+        self.official = np.array([name.official for name in record.names], int)
+        stems = [name.stems.split() for name in record.names]
         self.units = sorted(set().union(*stems))
         self.numbers = {unit: number for number, unit in enumerate(self.units)}
         holds = indicator(stems, self.units).astype(np.float32)
@@ -87,7 +105,7 @@ class NearMatcher:
             )
         )
         for row, stem in enumerate(stems):
-            for unit, strength in {**self.facts["translations"].get(stem, {}), stem: 1.0}.items():
+            for unit, strength in {**self.record.translations.get(stem, {}), stem: 1.0}.items():
                 if (column := self.numbers.get(unit)) is not None:
                     cells[row, column] = max(strength, cells.get((row, column), 0))
         places = np.array(list(cells), int).reshape(-1, 2).T
@@ -97,7 +115,7 @@ class NearMatcher:
         used, words = np.unique(notes.words, return_inverse=True)
         stems = [notes.stems[word] for word in used]
         meanings = self.meanings(stems)
-        keyness = np.array([self.facts["keyness"].get(stem, self.facts["keyness"][""]) for stem in stems])
+        keyness = np.array([self.record.keyness.get(stem, self.record.keyness[UNSEEN]) for stem in stems])
         return [
             self._find_in(
                 int(start),
@@ -135,27 +153,34 @@ class NearMatcher:
         phrase, name, name_covered = (
             part[of_name.data >= MIN_COVERAGE] for part in (of_name.row, of_name.col, of_name.data)
         )
-        matched, importance = (meanings @ holds).minimum(1).toarray(), 0.15 + keyness
+        matched, importance = (meanings @ holds).minimum(1).toarray(), LEAST_IMPORTANCE + keyness
         around = np.minimum(first[phrase, None] + np.arange(MAX_PHRASE), last[phrase, None])
         shares = importance[around] * (first[phrase, None] + np.arange(MAX_PHRASE) <= last[phrase, None])
         phrase_covered = (matched[around, name[:, None]] * shares).sum(axis=1) / shares.sum(axis=1)
         match = 2 * name_covered * phrase_covered / (name_covered + phrase_covered)
         name = names[name]
-        merit = match + 0.004 * self.mass[name] + 0.15 * keyness[around].max(axis=1)
+        merit = match + MERIT_PER_MASS * self.mass[name] + MERIT_PER_KEYNESS * keyness[around].max(axis=1)
         best = _best_rows(merit, self.codes[name], phrase)
         phrase, name, merit, around = phrase[best], name[best], merit[best], around[best]
         first, last = first[phrase], last[phrase]
         overlap = (first[:, None] <= last) & (first <= last[:, None]) & ~np.eye(len(best), dtype=bool)
         bordering = np.concatenate([[0], keyness, [0]])
-        columns = (
-            *(match[best], name_covered[best], phrase_covered[best], self.official[name]),
-            merit - (overlap * merit).max(axis=1, initial=0.4),
-            np.log1p((overlap & (merit > merit[:, None] - 0.03)).sum(axis=1)),
-            *(self.mass[name] / 10, (last - first) / 2, keyness[around].max(axis=1), keyness[around].min(axis=1)),
-            np.maximum(bordering[first], bordering[last + 2]),
-            np.minimum(longest[around].min(axis=1) / (last - first + 1), 2),
-        )
-        return NearLinks(first + offset, last + offset, self.codes[name], np.stack(columns, axis=1).astype(np.float32))
+        columns = {
+            "match": match[best],
+            "name_covered": name_covered[best],
+            "phrase_covered": phrase_covered[best],
+            "official": self.official[name],
+            "margin": merit - (overlap * merit).max(axis=1, initial=LONE_MERIT),
+            "rivals": np.log1p((overlap & (merit > merit[:, None] - RIVAL_MARGIN)).sum(axis=1)),
+            "mass": self.mass[name] / 10,
+            "words": (last - first) / 2,
+            "keyness": keyness[around].max(axis=1),
+            "least_key": keyness[around].min(axis=1),
+            "edge": np.maximum(bordering[first], bordering[last + 2]),
+            "known": np.minimum(longest[around].min(axis=1) / (last - first + 1), 2),
+        }
+        features = np.stack([columns[feature] for feature in FEATURES], axis=1).astype(np.float32)
+        return NearLinks(first + offset, last + offset, self.codes[name], features)
 
 
 def _windows(sentences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -182,7 +207,7 @@ def learn_near(
     marked: Iterable[tuple[int, tuple[str, ...]]],
     in_spans: Mapping[str, int],
     in_notes: Mapping[str, int],
-) -> dict[str, Any]:
+) -> NearRecord:
     """From (code, stems) of official and of marked names, and how many notes hold each stem in a span and at all."""
     marked = sorted(set(marked))
     units_of: dict[int, set[str]] = {}
@@ -194,8 +219,8 @@ def learn_near(
     keyness = {
         stem: round((in_spans.get(stem, 0) + unseen) / (count + 1), 3) for stem, count in sorted(in_notes.items())
     }
-    names = [(code, flag, " ".join(stems)) for flag, own in ((1, official), (0, marked)) for code, stems in own]
-    return {"names": names, "translations": _translations(pairs), "keyness": keyness | {"": unseen}}
+    names = [CodeName(code, flag, " ".join(stems)) for flag, own in ((1, official), (0, marked)) for code, stems in own]
+    return NearRecord(names=names, translations=_translations(pairs), keyness=keyness | {UNSEEN: unseen})
 
 
 def _translations(pairs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> dict[str, dict[str, float]]:

@@ -10,33 +10,26 @@ from functools import lru_cache
 import numpy as np
 import Stemmer
 
-from icdlab.concepts.assertions import ASSERTIONS, Context
-from icdlab.concepts.layout import breaks
-from icdlab.concepts.matching import fold
 from icdlab.models.base import ranges
-from icdlab.settings import Language
+from icdlab.text.assertions import ASSERTIONS, Context
+from icdlab.text.language import language as language_of
+from icdlab.text.matching import fold
 
 WORD = re.compile(r"\[\*\*.*?\*\*\]|(?:[^\W_]|[\u0300-\u036f])+|[,:()]")
 CUE_REACH = 6  # content words, backwards
 PLACES = ("", "opening", "history", "diagnosis", "medication")
-FUNCTION_WORDS = {
-    "en": "a an the of in on at to for from by with and or as is are was were be been has have had this that these "
-    "those it its he she his her their they we our s no not",
-    "es": "el la los las un una unos unas de del al a en por para con y e o u que se su sus es era fue son lo le "
-    "como este esta no sin ni nivel",
-}
 
 
 @lru_cache(maxsize=500_000)
-def stem(word: str, language: Language) -> str:
+def stem(word: str, language: str) -> str:
     """Empty for what can be no part of a concept: function words, long numbers, punctuation and masks."""
-    word = fold(unicodedata.normalize("NFC", word))
-    if not word[0].isalnum() or word in FUNCTION_WORDS[language].split() or (word.isdigit() and len(word) > 1):
+    word, own = fold(unicodedata.normalize("NFC", word)), language_of(language)
+    if not word[0].isalnum() or word in own.function_words or (word.isdigit() and len(word) > 1):
         return ""
-    return str(Stemmer.Stemmer(language, 0).stemWord(word))
+    return str(Stemmer.Stemmer(own.stemmer, 0).stemWord(word))
 
 
-def stems_of(phrase: str, language: Language) -> tuple[str, ...]:
+def stems_of(phrase: str, language: str) -> tuple[str, ...]:
     """A phrase's identity: its distinct stems, in no particular order."""
     return tuple(sorted({stem(word, language) for word in WORD.findall(phrase)} - {""}))
 
@@ -69,7 +62,7 @@ class Notes:
         return int(self.starts[first]), int(self.starts[last]) + int(self.lengths[last])
 
     @classmethod
-    def read(cls, texts: Iterable[str], language: Language) -> "Notes":
+    def read(cls, texts: Iterable[str], language: str) -> "Notes":
         numbers: dict[str, int] = {}
         types = {
             "words": "i",
@@ -91,7 +84,7 @@ class Notes:
         return cls(list(numbers), np.array(bounds), **{name: np.asarray(values) for name, values in columns.items()})
 
 
-def _read_note(text: str, language: Language, numbers: dict[str, int]) -> dict[str, np.ndarray]:
+def _read_note(text: str, language: str, numbers: dict[str, int]) -> dict[str, np.ndarray]:
     rows, clause = [], 0
     for match in WORD.finditer(text):
         if word := stem(match[0], language):
@@ -99,7 +92,8 @@ def _read_note(text: str, language: Language, numbers: dict[str, int]) -> dict[s
         elif match[0] in ",:()":
             clause += 1
     words, clauses, starts, ends = np.array(rows, int).reshape(-1, 4).T
-    context, ends_of_sentences = Context(text, language), list(breaks(text))
+    context = Context(text, language)
+    ends_of_sentences = list(context.rules.sentences.breaks(text))
     sentences = np.searchsorted(ends_of_sentences, starts)
     section_starts, kinds = context.sections()
     section = np.searchsorted(section_starts, starts, "right") - 1

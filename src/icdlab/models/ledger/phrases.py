@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from icdlab.concepts.assertions import ASSERTIONS
 from icdlab.models.base import ranges
 from icdlab.models.ledger.notes import PLACES, Notes
+from icdlab.text.assertions import ASSERTIONS
 
 MAX_WORDS = 6
 MAX_GAP = 8  # other content words within a mention of a name

@@ -6,8 +6,8 @@ A concept is a phrase. Its score, from 0 to 1, says how far the note affirms it,
 every code. Its weights may be negative. Fitting has three steps:
 
 1. `learning` builds a vocabulary and its statistics from all folds but one, and reads that one.
-2. `scorer` learns from those readings what such statistics are worth.
-3. A vocabulary is built from all the notes, and the scorer gives its links their weights.
+2. `meta_model` learns from those readings what such statistics are worth.
+3. A vocabulary is built from all the notes, and the meta-model gives its links their weights.
 """
 
 from pathlib import Path
@@ -20,22 +20,25 @@ from icdlab.data.corpus import Corpus, indicator
 from icdlab.evaluation.scores import Scores
 from icdlab.features.given import FileSpec
 from icdlab.features.spec import FeatureSpec
+from icdlab.files.hashing import versions
 from icdlab.models.base import Recipe, TrainingData
-from icdlab.models.ledger.learning import Cases, Learned, learn
+from icdlab.models.ledger.learning import CodedNotes, Learned, learn
+from icdlab.models.ledger.meta_model import Fold, fit_meta_model
 from icdlab.models.ledger.model import LedgerModel
-from icdlab.models.ledger.names import Names
+from icdlab.models.ledger.names import OFFICIAL_LANGUAGE, Names
 from icdlab.models.ledger.notes import PLACES, Notes
 from icdlab.models.ledger.phrases import KINDS, factor
-from icdlab.models.ledger.scorer import Fold, fit_scorer
+from icdlab.text.language import language_hash
 from icdlab.training.session import Session
 
-ENOUGH_HELD_OUT = 4000  # notes; once the scorer has that many, further folds are skipped
+ENOUGH_HELD_OUT = 4000  # notes; once the meta-model has that many, further folds are skipped
 HITS_PER_STEP = 400_000
-MENTION_STRENGTH, OPENING_STRENGTH = 0.6, 0.95  # in the regression, before the scorer has learned its own
+MENTION_STRENGTH, OPENING_STRENGTH = 0.6, 0.95  # in the regression, before the meta-model has learned its own
 
 
 class Ledger(Recipe):
     seeded: ClassVar[bool] = False
+    uses_spans: ClassVar[bool] = True
 
     vocabulary: Path | None = None  # a table of `term,code` to add; a term without a code is struck out
     near_matches: bool = False  # with `cohort.score_all_codes`, they also reach codes that train lacks
@@ -48,12 +51,16 @@ class Ledger(Recipe):
     def features(self) -> dict[str, FeatureSpec]:
         return {"vocabulary": FileSpec(path=self.vocabulary)} if self.vocabulary else {}
 
+    def text_tools(self, corpus: Corpus) -> dict[str, str]:
+        languages = [corpus.record.language, *([OFFICIAL_LANGUAGE] if self.near_matches else [])]
+        return versions("pystemmer", *corpus.system.libraries) | {name: language_hash(name) for name in languages}
+
     def fit(self, data: TrainingData, session: Session) -> LedgerModel:
-        corpus, language = data.corpus, data.corpus.facts["language"]
+        corpus, language = data.corpus, data.corpus.record.language
         rows = np.flatnonzero(np.isin(corpus.splits, ["train", "val"] if self.fit_on_validation else ["train"]))
-        cases = self._cases(corpus, rows, self.vocabulary and data.features["vocabulary"] / self.vocabulary.name)
+        coded = self._coded_notes(corpus, rows, self.vocabulary and data.features["vocabulary"] / self.vocabulary.name)
         is_val, everyone = corpus.splits[rows] == "val", np.arange(len(rows))
-        patient = np.unique(cases.patients, return_inverse=True)[1]
+        patient = np.unique(coded.patients, return_inverse=True)[1]
         count = self.folds if is_val.any() else max(self.folds, len(rows) // ENOUGH_HELD_OUT)
         fold_of = np.random.default_rng(0).permutation(patient.max() + 1)[patient] % count
 
@@ -61,21 +68,21 @@ class Ledger(Recipe):
         for fold in range(count):
             if not is_val.any() and (fold_of < fold).sum() >= ENOUGH_HELD_OUT * 0.9:
                 break
-            learned = self._learn(cases, everyone[fold_of != fold])
-            of_train += _read(learned, cases, everyone[(fold_of == fold) & ~is_val])
+            learned = self._learn(coded, everyone[fold_of != fold])
+            of_train += _read(learned, coded, everyone[(fold_of == fold) & ~is_val])
             if len(own := everyone[(fold_of == fold) & is_val]):
-                of_val += _read(learned, cases, own)
+                of_val += _read(learned, coded, own)
                 held_out.append((learned, own))
-        scorer = fit_scorer(of_train + of_val, self.steps)
-        model = LedgerModel.weigh(self._learn(cases, everyone), scorer, cases.names.codes, cases.labels, language)
-        if held_out:  # by a vocabulary without the note, and a scorer without any validation note
-            blind = fit_scorer(of_train, self.steps)
+        meta_model = fit_meta_model(of_train + of_val, self.steps)
+        model = LedgerModel.weigh(self._learn(coded, everyone), meta_model, coded.names.codes, coded.labels, language)
+        if held_out:  # by a vocabulary without the note, and a meta-model without any validation note
+            blind = fit_meta_model(of_train, self.steps)
             judges = (
-                LedgerModel.weigh(learned, blind, cases.names.codes, cases.labels, language) for learned, _ in held_out
+                LedgerModel.weigh(learned, blind, coded.names.codes, coded.labels, language) for learned, _ in held_out
             )
             scores = Scores.stack(
                 [
-                    j.probabilities(j.open_books(cases.notes.take(own)))
+                    j.probabilities(j.weigh_notes(coded.notes.take(own)))
                     for j, (_, own) in zip(judges, held_out, strict=True)
                 ]
             )
@@ -86,29 +93,29 @@ class Ledger(Recipe):
     def load(self, folder: Path) -> LedgerModel:
         return LedgerModel.load(folder)
 
-    def _cases(self, corpus: Corpus, rows: np.ndarray, edits: Path | None) -> Cases:
-        gold, beyond_labels = [corpus.codes[row] for row in rows], corpus.facts["score_all_codes"]
+    def _coded_notes(self, corpus: Corpus, rows: np.ndarray, edits: Path | None) -> CodedNotes:
+        gold, beyond_labels = [corpus.codes[row] for row in rows], corpus.record.score_all_codes
         seen = corpus.labels + (sorted(set().union(*gold).difference(corpus.labels)) if beyond_labels else [])
         names = Names.collect(corpus, rows, seen, beyond_labels and self.near_matches, edits)
-        notes = Notes.read(corpus.texts(rows), corpus.facts["language"])
+        notes = Notes.read(corpus.texts(rows), corpus.record.language)
         least = corpus.min_patients(self.min_patients)
-        restricted = corpus.facts["sensitivity"] == "restricted"
+        restricted = corpus.record.sensitivity == "restricted"
         targets = indicator(gold, names.codes)
-        return Cases(notes, targets, len(corpus.labels), corpus.patients[rows], names, least, restricted)
+        return CodedNotes(notes, targets, len(corpus.labels), corpus.patients[rows], names, least, restricted)
 
-    def _learn(self, cases: Cases, chosen: np.ndarray) -> Learned:
+    def _learn(self, coded: CodedNotes, chosen: np.ndarray) -> Learned:
         opening = factor(np.arange(KINDS), "place") == PLACES.index("opening")
         return learn(
-            cases, chosen, np.where(opening, OPENING_STRENGTH, MENTION_STRENGTH), self.near_matches, self.penalty
+            coded, chosen, np.where(opening, OPENING_STRENGTH, MENTION_STRENGTH), self.near_matches, self.penalty
         )
 
 
-def _read(learned: Learned, cases: Cases, notes: np.ndarray) -> list[Fold]:
-    """In parts that each make one step of the scorer's fit."""
+def _read(learned: Learned, coded: CodedNotes, notes: np.ndarray) -> list[Fold]:
+    """In parts that each make one step of the meta-model's fit."""
     folds, size = [], 128
     while len(notes):
         part, notes = notes[:size], notes[size:]
-        reading = learned.vocabulary.read(cases.notes.take(part))
-        folds.append(Fold.of(learned, reading, cases.targets[part]))
-        size = int(np.clip(len(part) * HITS_PER_STEP / max(1, len(reading.hit_links)), 8, 512))
+        matches = learned.vocabulary.read(coded.notes.take(part))
+        folds.append(Fold.of(learned, matches, coded.targets[part]))
+        size = int(np.clip(len(part) * HITS_PER_STEP / max(1, len(matches.hit_links)), 8, 512))
     return folds

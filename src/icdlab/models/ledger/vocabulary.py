@@ -13,7 +13,7 @@ from icdlab.models.ledger.phrases import Mentions, Phrase, PhraseFinder, kinds_o
 
 
 @dataclass(frozen=True)
-class Reading:
+class Matches:
     """What a vocabulary finds in some notes.
 
     An entry is one concept in one note. A hit is an entry together with one of that concept's links.
@@ -43,7 +43,7 @@ class Vocabulary:
         self.phrases, self.link_concepts, self.link_codes, self.near = (phrases, link_concepts, link_codes, near)
         self.finder = PhraseFinder(phrases)
 
-    def read(self, notes: Notes) -> Reading:
+    def read(self, notes: Notes) -> Matches:
         mentions, longest = self.finder.find(notes)
         link_concepts = self.link_concepts
         near_codes = np.empty(0, int)
@@ -68,5 +68,14 @@ class Vocabulary:
         starts = np.searchsorted(link_concepts, entry_concepts)
         counts = np.searchsorted(link_concepts, entry_concepts, "right") - starts
         links = ranges(starts, counts)
-        hits = (np.repeat(np.arange(len(entries)), counts), links, np.concatenate([self.link_codes, near_codes])[links])
-        return Reading(mentions, entry_of_mention, entry_notes, entry_concepts, *hits, near_codes, near_features)
+        return Matches(
+            mentions=mentions,
+            entry_of_mention=entry_of_mention,
+            entry_notes=entry_notes,
+            entry_concepts=entry_concepts,
+            hit_entries=np.repeat(np.arange(len(entries)), counts),
+            hit_links=links,
+            hit_codes=np.concatenate([self.link_codes, near_codes])[links],
+            near_codes=near_codes,
+            near_features=near_features,
+        )

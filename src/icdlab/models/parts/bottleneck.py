@@ -38,7 +38,7 @@ class BottleneckNetwork(ExplainedNetwork):
         super().__init__()
         self.recipe = recipe
         self.encoder = TransformerEncoder(recipe, blueprint)
-        self.concept_head = nn.Linear(self.encoder.width, len(blueprint.facts["concepts"]))
+        self.concept_head = nn.Linear(self.encoder.width, len(blueprint.record.concepts))
 
     def losses(self, batch: Batch, epoch: int) -> dict[str, Tensor]:
         return self.weigh(self(batch), batch)

@@ -1,14 +1,12 @@
 """A batch's notes as bags of the words that notes and articles share."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
 from icdlab.features.articles import ArticleSpec, load_articles
 from icdlab.features.spec import FeatureSpec
 from icdlab.models.base import TrainingData
-from icdlab.models.neural import Blueprint
+from icdlab.models.neural import Blueprint, NetworkRecord
 from icdlab.models.parts.words import WordRecipe
 
 
@@ -18,8 +16,8 @@ class ArticleRecipe(WordRecipe):
     def features(self) -> dict[str, FeatureSpec]:
         return super().features() | {"articles": ArticleSpec(words=self.words)}
 
-    def facts(self, data: TrainingData) -> dict[str, Any]:
-        return super().facts(data) | {"shared_words": len(load_articles(data.features["articles"])[0])}
+    def network_record(self, data: TrainingData) -> NetworkRecord:
+        return super().network_record(data).replace(shared_words=len(load_articles(data.features["articles"])[0]))
 
 
 class SharedWords(nn.Module):
@@ -29,7 +27,7 @@ class SharedWords(nn.Module):
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
-        self.count = blueprint.facts["shared_words"]
+        self.count = blueprint.record.shared_words
         self.register_buffer("number", torch.zeros(blueprint.reader.size, dtype=torch.long))
 
     def initialise(self, data: TrainingData) -> None:

@@ -188,7 +188,7 @@ def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: Path |
         own: dict[str, Any] = {f"{name}_token_id": reader.marker(marker) for name, marker in ends.items()}
         own |= SCRATCH_CONFIGS[settings.scratch] | {"model_type": settings.scratch, "vocab_size": reader.size}
     else:
-        own = reader.facts["config"]
+        own = reader.encoder.config
     known = AutoConfig.for_model(**own)
     if unknown := [key for key in settings.config if key not in own and not hasattr(known, key)]:
         raise IcdlabError(f"encoder.config: {settings.name} has no setting '{unknown[0]}'")

@@ -1,0 +1,1 @@
+"""Ray: placing trials, searching settings, and staging their inputs."""

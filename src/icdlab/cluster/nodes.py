@@ -1,0 +1,69 @@
+"""The nodes of the Ray cluster in use. Import this only inside `connect`."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from icdlab.cluster.resources import Amounts
+from icdlab.cluster.staging import SharedStaging, Staging
+from icdlab.errors import IcdlabError, describe
+from icdlab.trials.job import Job
+
+ANSWER_SECONDS = 300
+
+
+def sizes() -> list[Amounts]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def here(staging: Staging) -> str:
+    """A worker's place, for a line of progress."""
+    gpu, node = os.environ.get("CUDA_VISIBLE_DEVICES"), ray.get_runtime_context().get_node_id()[:6]
+    return (f" on node {node}" if isinstance(staging, SharedStaging) else "") + (f" with GPU {gpu}" if gpu else "")
+
+
+@contextmanager
+def supplied(staging: Staging, jobs: Sequence[Job]) -> Iterator[None]:
+    """Within this, every node can reach the jobs' inputs. Afterwards none keeps a copy."""
+    if not isinstance(staging, SharedStaging):
+        yield
+        return
+    inputs = sorted({folder for job in jobs for folder in job.inputs})
+    staging.send(inputs)
+    if problems := _on_each(partial(staging.check_node, inputs)):
+        raise IcdlabError(problems[0])
+    try:
+        yield
+    finally:
+        _on_each(staging.clear_node)
+
+
+def _on_each(work: Callable[[], None]) -> list[str]:
+    """Run something once on each node that can take trials, and return what went wrong."""
+    task, problems = ray.remote(num_cpus=0, max_retries=0, max_calls=1)(_attempt), []
+    answers = {
+        node["NodeManagerHostname"] + " " + node["NodeID"][:6]: task.options(
+            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+        ).remote(work)
+        for node in ray.nodes()
+        if node["Alive"] and node["Resources"].get("CPU")
+    }
+    for name, answer in answers.items():
+        try:
+            problem = ray.get(answer, timeout=ANSWER_SECONDS)
+        except ray.exceptions.RayError as error:
+            problem = f"icdlab did not start ({type(error).__name__}); install the same packages there as here"
+        problems += [f"node {name}: {problem}"] if problem else []
+    return problems
+
+
+def _attempt(work: Callable[[], None]) -> str | None:
+    try:
+        work()
+    except Exception as error:
+        return describe(error)
+    return None

@@ -1,0 +1,51 @@
+"""What is known of a cohort as a whole."""
+
+from icdlab.files.hashing import hash_value
+from icdlab.files.records import Record
+from icdlab.settings import Sensitivity
+
+COHORT_RECORD = "cohort.json"
+
+
+class FunnelStep(Record):
+    unit: str  # code rows, notes or admissions
+    step: str
+    kept: int
+    lost: int
+
+
+class Task(Record):
+    """Hashes of what a model was trained and tested on. Models can be compared only where these agree."""
+
+    data_hash: str
+    label_hash: str
+    split_hash: str
+
+    @property
+    def task(self) -> "Task":
+        return Task(data_hash=self.data_hash, label_hash=self.label_hash, split_hash=self.split_hash)
+
+
+class CohortRecord(Task):
+    kind: str
+    system: str
+    language: str
+    sensitivity: Sensitivity
+    files: dict[str, str]  # name to SHA-256
+    notices: list[str]
+    labels: list[str]
+    titles: dict[str, str]
+    score_all_codes: bool
+    level: str
+    excluded: list[str]
+    split_shares: dict[str, float] | None  # None if the splits were given
+    by_admission: bool
+    join_coverage: float  # the share of notes that join to any code
+    funnel: list[FunnelStep]
+    spans_hash: str
+    made_from: str = ""  # a hash of the extract, the settings and their files
+
+    @property
+    def scoring_hash(self) -> str:
+        """Which codes count. Beyond the labels, that depends on the level and on what is excluded."""
+        return hash_value([self.level, sorted(self.excluded)] if self.score_all_codes else None)

@@ -1,0 +1,84 @@
+"""`results/evaluation.json`: everything that is said about a sweep's predictions."""
+
+from icdlab.evaluation.bootstrap import Interval
+from icdlab.evaluation.comparisons import Comparison, SeedMean
+from icdlab.files.records import Number, Record
+from icdlab.settings import Sensitivity
+
+HEADLINE = (
+    *("macro_f1", "macro_f1_tuned", "micro_f1", "micro_f1_tuned", "macro_auc", "micro_auc"),
+    *("precision_at_5", "recall_at_8", "map"),
+)
+BASELINE = "prevalence"
+
+
+class TrialResult(Record):
+    metrics: dict[str, Interval]
+    f1_per_code: list[float]
+
+
+class Reliability(Record):
+    """By bin of probability, as means over seeds."""
+
+    cells: list[float]
+    stated: list[float]
+    observed: list[float]
+
+
+class VariantResult(Record):
+    """On the test split, but for `validation`."""
+
+    model: str
+    seeded: bool
+    validation: float  # the mean of the primary metric
+    metrics: dict[str, SeedMean]
+    trials: dict[int, TrialResult]  # by seed
+    per_code: dict[str, list[Number]]  # by rate, in the order of the labels
+    reliability: Reliability
+
+
+class FailedTrial(Record):
+    trial: str
+    error: str
+
+
+class NotesPerCode(Record):
+    train: list[int]
+    test: list[int]
+
+
+class Evaluation(Record):
+    data: Sensitivity
+    metric: str  # the primary one
+    best_on_validation: str
+    reference: str
+    replicates: int
+    notes: int  # of the test split
+    patients: int
+    bins: dict[str, int]  # how many codes each has
+    models: dict[str, VariantResult]
+    baseline: dict[str, Interval]
+    baseline_validation: Number = None
+    comparisons: dict[str, list[Comparison]]  # by metric
+    ablations: list[Comparison]
+    failed: list[FailedTrial]
+    codes: NotesPerCode
+    notices: list[str] = []
+
+    @property
+    def ranked(self) -> dict[str, VariantResult]:
+        """The models, best first on the primary metric."""
+        return dict(sorted(self.models.items(), key=lambda item: -(item[1].metrics[self.metric].value or 0)))
+
+    @property
+    def verdicts(self) -> list[Comparison]:
+        return self.comparisons[self.metric]
+
+    def baseline_warning(self, name: str, validation: float) -> str | None:
+        """For a model that scores no more than one that never reads the note."""
+        if self.baseline_validation is None or validation > self.baseline_validation:
+            return None
+        return (
+            f"{name} is no better than the {BASELINE} baseline, which never reads the note: {self.metric} "
+            f"{validation:.3f} against {self.baseline_validation:.3f} on validation. Do not rely on its codes."
+        )

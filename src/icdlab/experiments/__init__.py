@@ -1,1 +1,0 @@
-"""Running trials, and keeping track of them."""

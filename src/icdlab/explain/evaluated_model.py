@@ -1,0 +1,62 @@
+"""A trained model with its test predictions: what every measure of interpretability starts from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from icdlab.data.corpus import Corpus
+from icdlab.evaluation.bootstrap import Interval, interval, patient_weights
+from icdlab.evaluation.metrics import ratio
+from icdlab.evaluation.scores import Scores
+from icdlab.explain.evidence import RANDOM, Words
+from icdlab.models.base import Attribution, Model
+
+REPLICATES = 1000
+
+
+@dataclass(frozen=True)
+class EvaluatedModel:
+    """Notes are numbered by their place in the test split."""
+
+    corpus: Corpus
+    texts: list[str]
+    model: Model
+    scores: Scores
+    threshold: float
+    seed: int
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return self.corpus.rows("test")
+
+    @cached_property
+    def gold(self) -> np.ndarray:
+        """Notes x labels."""
+        return np.asarray(self.corpus.targets[self.rows].toarray())
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return self.scores.over(self.corpus.labels)
+
+    @property
+    def methods(self) -> list[str]:
+        return [*self.model.methods, RANDOM]
+
+    def sample(self, count: int, size: int) -> np.ndarray:
+        return np.random.default_rng(self.seed).permutation(count)[:size]
+
+    def attribute(self, words: Words, codes: list[str], method: str) -> list[Attribution]:
+        if method != RANDOM:
+            return self.model.attribute(words.text, codes, method)
+        generator = np.random.default_rng([self.seed, len(words.text)])
+        return [words.random(generator) for _ in codes]
+
+    def weights(self, notes: Iterable[int]) -> np.ndarray:
+        """Bootstrap weights for one value per entry of `notes`, by patient."""
+        return patient_weights(self.corpus.patients[self.rows[list(notes)]], REPLICATES, self.seed)
+
+    def mean(self, notes: Iterable[int], values: Iterable[float]) -> Interval:
+        weights = self.weights(notes)
+        return interval(ratio(weights @ np.array(list(values), float), weights.sum(axis=1), np.nan))

@@ -1,0 +1,46 @@
+"""The user's files that settings name. A colleague's clone may lack some, and knows them by their hashes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from icdlab.errors import IcdlabError
+from icdlab.files.hashing import hash_file, hash_value
+
+
+def files_under(path: Path) -> list[Path]:
+    """A file itself, or a folder's files without the hidden ones."""
+    if not path.is_dir():
+        return [path]
+    visible = sorted(child for child in path.iterdir() if child.exists() and not child.name.startswith("."))
+    return [file for child in visible for file in files_under(child)]
+
+
+def hash_contents(path: Path, files: list[Path], hash_one: Callable[[Path], str] = hash_file) -> str:
+    """Of some files at or below `path`, wherever that is."""
+    return hash_value([(file.relative_to(path).as_posix(), hash_one(file)) for file in files])
+
+
+@dataclass(frozen=True)
+class NamedFiles:
+    """Paths are given as the settings have them."""
+
+    home: Path = Path()
+    last_seen: Mapping[str, str] = field(default_factory=dict)  # hashes, by path
+
+    def locate(self, path: Path | str) -> Path:
+        """Relative paths count from the workspace."""
+        return self.home / Path(path).expanduser()
+
+    def is_known(self, path: Path | str) -> bool:
+        return self.locate(path).exists() or str(Path(path)) in self.last_seen
+
+    def require(self, path: Path | str) -> Path:
+        if not self.locate(path).exists():
+            raise IcdlabError(f"{path}: no such file")
+        return self.locate(path)
+
+    def hash(self, path: Path | str) -> str:
+        if not self.locate(path).exists() and self.is_known(path):
+            return self.last_seen[str(Path(path))]
+        return hash_contents(self.require(path), files_under(self.locate(path)))

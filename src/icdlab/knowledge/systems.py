@@ -1,0 +1,18 @@
+"""The table of code systems. A new one is an object and a place in this table."""
+
+from typing import Annotated
+
+from icdlab.knowledge.codes import CodeSystem
+from icdlab.knowledge.icd9 import Icd9
+from icdlab.knowledge.icd10 import Icd10
+from icdlab.settings import one_of
+
+ICD10, ICD9 = Icd10(), Icd9()
+SYSTEMS: dict[str, CodeSystem] = {system.name: system for system in (ICD10, ICD9, CodeSystem())}
+SystemName = Annotated[str, one_of(SYSTEMS)]
+
+
+def comparable(code: str) -> str:
+    """A key under which two spellings of a code meet when the system is not known."""
+    code = code.strip().upper().rstrip(".")
+    return code if ICD9.is_procedure(code) else code.replace(".", "")

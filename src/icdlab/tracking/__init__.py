@@ -1,0 +1,1 @@
+"""MLflow: what has ever been tried. It follows the workspace, and decides nothing."""

@@ -1,0 +1,142 @@
+"""MLflow's store: SQLite in the workspace, written by one process at a time, or a server."""
+
+import json
+import logging
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock
+from pydantic import Field, model_validator
+
+from icdlab.errors import IcdlabError
+from icdlab.files.atomic import atomic
+from icdlab.settings import Settings
+
+DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"  # the first is also where MLflow's own commands look
+PATH_COLUMNS = {
+    "experiments": ["artifact_location"],
+    "runs": ["artifact_uri"],
+    "model_versions": ["source", "storage_location"],
+}
+
+
+class TrackingSettings(Settings):
+    name: str = Field("icdlab", pattern=r"^[A-Za-z][\w-]*$")  # of the experiment and of the registered model
+    uri: str | None = None  # of an MLflow server
+
+    @model_validator(mode="after")
+    def _fit_for_a_server(self) -> Self:
+        if self.uri and not re.fullmatch(r"https?://[^@\s]+", self.uri):
+            raise ValueError(
+                "uri is a server's http(s) address, without a password, since this file goes to git; "
+                "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD take those"
+            )
+        if self.uri and self.name == "icdlab":
+            raise ValueError("on a server, studies of one name share a champion; give this one a name of its own")
+        return self
+
+
+def _uri(database: Path) -> str:
+    return f"sqlite:///{database}"
+
+
+@dataclass(frozen=True)
+class Tracker:
+    home: Path
+    name: str
+    server: str | None = None
+
+    @property
+    def uri(self) -> str:
+        return self.server or _uri(self.home / DATABASE)
+
+    @property
+    def artifacts(self) -> Path:
+        return self.home / ARTIFACTS
+
+    @property
+    def private(self) -> Path:
+        return self.home / ".icdlab"
+
+    @property
+    def exists(self) -> bool:
+        return (self.home / DATABASE).is_file()
+
+    @property
+    def state(self) -> str:
+        """Changes whenever the workspace's own store does."""
+        status = None if self.server else (self.home / DATABASE).stat()
+        return f"{self.uri} {self.name} {status and (status.st_size, status.st_mtime_ns)}"
+
+    @contextmanager
+    def open(self, create: bool = False) -> Iterator[Any]:
+        """An `MlflowClient`. MLFLOW_TRACKING_URI is ignored, so nothing goes to a server by accident."""
+        if not (create or self.server or self.exists):
+            raise IcdlabError(f"there is no MLflow store in {self.home}; run `dvc repro` there first")
+        os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+        os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")  # no connection outlives the lock
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # its own seven take minutes to fail
+        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+        import mlflow
+
+        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        with FileLock(self.private / "mlflow.lock", is_singleton=True):
+            # A database that is killed while its tables are made cannot be opened again.
+            if not (self.server or self.exists):
+                with atomic(self.home / DATABASE) as scratch:
+                    mlflow.MlflowClient(_uri(scratch), _uri(scratch)).search_registered_models()
+            client = mlflow.MlflowClient(self.uri, self.uri)
+            if not self.server:
+                self._follow_move(client)
+            try:
+                yield client
+            except mlflow.MlflowException as error:  # no note is ever sent, so none can be in this message
+                if not self.server:
+                    raise
+                raise IcdlabError(f"tracking.uri: {self.server} failed: {error.message[:300]}") from None
+
+    def experiment(self, client: Any) -> str:
+        if found := client.get_experiment_by_name(self.name):
+            if found.lifecycle_stage == "deleted":
+                client.restore_experiment(found.experiment_id)
+            return str(found.experiment_id)
+        tags = {"mlflow.experimentKind": "custom_model_development"}
+        return str(client.create_experiment(self.name, None if self.server else str(self.artifacts), tags))
+
+    def leaderboard_view(self, client: Any, metric: str) -> str:
+        """Save a view of the trials, best on validation first, and return its place in MLflow's UI."""
+        shown = {
+            f"metrics.`{name}`": 180 for name in (f"val_{metric}", f"test_{metric}", "test_micro_f1_tuned", "test_map")
+        }
+        view = {
+            "searchFilter": "tags.`icdlab.trial` != ''",
+            "orderByKey": f"metrics.`val_{metric}`",
+            "orderByAsc": False,
+            "selectedColumns": [*shown, "tags.`sensitivity`"],
+            "columnWidths": shown,
+        }
+        experiment = self.experiment(client)
+        client.set_experiment_tag(experiment, "mlflow.sharedViewState.leaderboard", json.dumps(view))
+        return f"/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey=leaderboard"
+
+    def _follow_move(self, client: Any) -> None:
+        """MLflow keeps absolute paths, and has no call that changes them."""
+        found = client.get_experiment_by_name(self.name)
+        if not found or Path(found.artifact_location).name != ARTIFACTS:
+            return
+        old, new = f"{Path(found.artifact_location).parent}/", f"{self.home}/"
+        if old != new:
+            with closing(sqlite3.connect(self.home / DATABASE)) as database, database:
+                for table, columns in PATH_COLUMNS.items():
+                    for column in columns:
+                        database.execute(
+                            f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                            f"WHERE substr({column}, 1, length(:old)) = :old",
+                            {"old": old, "new": new},
+                        )

@@ -1,0 +1,1 @@
+"""What a trial is, its key, running one, and the store of finished ones."""

@@ -1,0 +1,60 @@
+"""A trial as a worker receives it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from icdlab.data.corpus import Corpus
+from icdlab.errors import IcdlabError
+from icdlab.evaluation.scores import Scores
+from icdlab.evaluation.trials import trial_name
+from icdlab.models.base import Model, TrainingData
+from icdlab.training.session import Session
+from icdlab.trials.key import TrialKey
+from icdlab.trials.plan import Variant
+
+NOTES_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Job:
+    """Its folders are in the store, and each is named by a hash of its content."""
+
+    variant: Variant
+    declared: TrialKey
+    corpus: Path
+    concepts: Path | None
+    features: dict[str, Path]
+
+    @property
+    def key(self) -> str:
+        return self.declared.hash
+
+    @property
+    def seed(self) -> int:
+        return self.declared.seed
+
+    @property
+    def name(self) -> str:
+        return trial_name(self.variant.name, self.seed, self.variant.recipe.seeded)
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [folder for folder in (self.corpus, self.concepts, *self.features.values()) if folder]
+
+    def fit(self, session: Session) -> tuple[Model, Scores]:
+        """The model and its validation scores. It is shown only what its key covers."""
+        recipe = self.variant.recipe
+        corpus = Corpus(self.corpus, shows_spans=recipe.uses_spans)
+        model = recipe.fit(TrainingData(corpus, self.features, self.concepts), session)
+        return model, model.out_of_fold or predict_split(model, corpus, "val")
+
+
+def predict_split(model: Model, corpus: Corpus, split: str) -> Scores:
+    rows = corpus.rows(split)
+    parts = np.split(rows, range(NOTES_AT_ONCE, len(rows), NOTES_AT_ONCE))
+    scores = Scores.stack([model.predict(list(corpus.texts(part))) for part in parts])
+    if not np.isfinite(scores.matrix).all():
+        raise IcdlabError("training diverged: some probabilities are not finite")
+    return scores

@@ -1,0 +1,80 @@
+"""Running one trial: fit a model with one seed, tune its threshold, and save it with its predictions."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from icdlab.data.corpus import Corpus
+from icdlab.evaluation.scoring import measure, split_scorer
+from icdlab.evaluation.thresholds import tune_threshold
+from icdlab.evaluation.trials import MODEL, TRIAL_RECORD, TrialRecord
+from icdlab.files.atomic import atomic_folder, remove
+from icdlab.files.hashing import versions
+from icdlab.models.manifest import Manifest, model_name
+from icdlab.models.saved import SavedModel
+from icdlab.training.session import Session
+from icdlab.trials.cost import device_name, measure_cost
+from icdlab.trials.job import Job, predict_split
+from icdlab.trials.key import KEY_RECORD
+from icdlab.trials.store import Store
+
+CHECKPOINT = "checkpoint.pt"
+LIBRARIES = ("torch", "transformers", "tokenizers", "numpy", "scipy", "scikit-learn", "gensim", "pystemmer")
+LENGTH_SAMPLE = 1000  # validation notes, for the share that is cut short
+
+
+def run_trial(
+    job: Job,
+    store: Store,
+    on_epoch: Callable[[dict[str, float]], None],
+    on_checkpoint: Callable[[], None] = lambda: None,
+) -> None:
+    """Leave the finished trial in the store. Another run of the same trial is waited for."""
+    finished, running = store.trial(job.key), store.running(job.key)
+    running.mkdir(parents=True, exist_ok=True)
+    with FileLock(running.with_suffix(".lock")):
+        if not finished.exists():
+            for leftover in running.glob(".partial-*"):  # the lock is ours, whichever host left these
+                remove(leftover)
+            session = Session(job.seed, running / CHECKPOINT, store.checkpoint_seconds, on_epoch, on_checkpoint)
+            with atomic_folder(running / "result") as out:
+                _train(job, session, out)
+            finished.parent.mkdir(exist_ok=True)
+            (running / "result").rename(finished)
+        remove(running)
+
+
+def _train(job: Job, session: Session, out: Path) -> None:
+    corpus, variant = Corpus(job.corpus), job.variant
+    resumed = bool(session.checkpoint and session.checkpoint.exists())
+    with measure_cost() as cost:
+        model, val = job.fit(session)
+        test = predict_split(model, corpus, "test")
+    scorer = split_scorer(corpus, "val", val)
+    threshold = tune_threshold(scorer.gold, scorer.scores)
+    name = model_name(variant.name, job.key)
+    manifest = Manifest.of(
+        corpus.record, name=name, model=variant.model, settings=variant.settings, threshold=threshold
+    )
+    SavedModel(manifest, model, variant.own_code).save(out / MODEL)
+    val.save(out, "val")
+    test.save(out, "test")
+    job.declared.write(out / KEY_RECORD)
+    sample = corpus.texts(corpus.rows("val")[:LENGTH_SAMPLE])
+    TrialRecord(
+        **corpus.record.task.as_json(),
+        settings=variant.settings,
+        threshold=threshold,
+        validation={metric: values[0] for metric, values in measure(scorer, scorer.ones, threshold).items()},
+        curve=list(model.curve),
+        truncated_share=float(np.mean([model.characters_read(text) < len(text) for text in sample])),
+        computation=model.computation,
+        device=device_name(),
+        resumed=resumed,
+        seconds=cost.seconds,
+        peak_memory_mb=cost.peak_memory_mb,
+        peak_gpu_memory_mb=cost.peak_gpu_memory_mb,
+        libraries=versions(*LIBRARIES),
+    ).write(out / TRIAL_RECORD)

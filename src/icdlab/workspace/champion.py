@@ -1,0 +1,109 @@
+"""The champion: a person's promotion, or else the best of the sweep that is checked out. MLflow's alias follows it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from icdlab.errors import IcdlabError
+from icdlab.files.hashing import hash_value
+from icdlab.files.records import Record
+from icdlab.report.card_paths import CARDS
+from icdlab.terminal import warn
+from icdlab.tracking.registry import CHAMPION, Registry
+from icdlab.tracking.tracker import Tracker
+from icdlab.trials.selection import ModelRef
+from icdlab.workspace import layout as at
+from icdlab.workspace.decisions import Decisions
+from icdlab.workspace.layout import Workspace
+from icdlab.workspace.selection import read_selection
+
+CHOSEN_IN_MLFLOW = "chosen in MLflow"
+FOLLOWED = f"{at.PRIVATE}/alias.json"
+
+
+@dataclass(frozen=True)
+class Champion:
+    model: ModelRef
+    because: str
+    promoted_at: str = ""  # empty if a sweep chose it
+
+
+class Followed(Record):
+    """What this machine last told MLflow."""
+
+    state: str = ""  # of the tracker and of the champion
+    last_decision: str = ""  # the time of the newest that has ever been checked out here
+
+
+def checked_out_champion(workspace: Workspace) -> Champion | None:
+    selection, latest = read_selection(workspace), Decisions(workspace / at.DECISIONS).latest
+    if latest and latest.chosen:
+        in_sweep = (own for own in selection.variants.values() if own.key == latest.key) if selection else iter(())
+        because = CHOSEN_IN_MLFLOW if latest.reason == CHOSEN_IN_MLFLOW else "chosen with `icdlab promote`"
+        return Champion(next(in_sweep, latest.chosen), because, latest.time)
+    return Champion(selection.best, f"best mean {selection.metric} on validation") if selection else None
+
+
+def find_champion(workspace: Workspace) -> Champion | None:
+    """With MLflow's alias brought in line. MLflow is not even imported unless one of the two has changed."""
+    champion, tracker = checked_out_champion(workspace), workspace.tracker
+    if workspace.is_temporary or not (tracker.server or tracker.exists):
+        return champion
+    if not tracker.server and _followed(workspace).state == _state(tracker, champion):
+        return champion
+    try:
+        with tracker.open() as client:
+            return follow(workspace, client)
+    except (IcdlabError, OSError) as error:  # it is down, or this workspace may only be read
+        warn(f"MLflow's alias could not be checked, so the champion is the one that is checked out. {error}")
+        return checked_out_champion(workspace)
+
+
+def follow(workspace: Workspace, client: Any) -> Champion | None:
+    """Take a person's choice from MLflow, or else move its alias to the champion that is checked out."""
+    tracker, decisions = workspace.tracker, Decisions(workspace / at.DECISIONS)
+    registry, before, champion = Registry(client, tracker.name), _followed(workspace), checked_out_champion(workspace)
+    if chosen := registry.chosen_in_mlflow():
+        decisions.promote(chosen.model, CHOSEN_IN_MLFLOW, previous=champion.model.key if champion else "")
+        champion = checked_out_champion(workspace)
+    last_decision = max(before.last_decision, decisions.latest.time if decisions.latest else "")
+    aliased = registry.aliased(CHAMPION)
+    if tracker.server and aliased and registry.promoted_at() > last_decision:
+        return Champion(aliased.model, "chosen with `icdlab promote` in another clone", registry.promoted_at())
+    # On a server, clones at different commits would otherwise pull the alias to and fro with every command.
+    is_unchanged = bool(tracker.server and aliased) and before.state == _state(tracker, champion)
+    if not is_unchanged:
+        _move_alias(workspace, registry, champion)
+    Followed(state=_state(tracker, champion), last_decision=last_decision).write(workspace / FOLLOWED)
+    return champion
+
+
+def _move_alias(workspace: Workspace, registry: Registry, champion: Champion | None) -> None:
+    """An alias that cannot point at the champion points at nothing, and so never at another model."""
+    if champion is None:
+        if not workspace.tracker.server:  # a new clone says nothing of a shared study's champion
+            registry.move_alias(None, "", "")
+        return
+    if not registry.with_key(champion.model.key):
+        _publish_pulled(workspace, registry.client)
+    registry.move_alias(registry.with_key(champion.model.key), champion.because, champion.promoted_at)
+
+
+def _publish_pulled(workspace: Workspace, client: Any) -> None:
+    from icdlab.tracking.publishing import publish
+    from icdlab.workspace.results import read_sweep
+    from icdlab.workspace.sharing import require_tracker
+
+    with suppress(FileNotFoundError, KeyError):  # the results are not whole; the register stage does it when they are
+        sweep = read_sweep(workspace)
+        require_tracker(workspace, sweep.cohort.sensitivity)
+        if (workspace / at.REPORT / CARDS).exists():
+            publish(sweep, workspace.tracker, client)
+
+
+def _followed(workspace: Workspace) -> Followed:
+    return Followed.read(workspace / FOLLOWED) if (workspace / FOLLOWED).exists() else Followed()
+
+
+def _state(tracker: Tracker, champion: Champion | None) -> str:
+    return hash_value(tracker.state, champion and [champion.model.key, champion.promoted_at])

@@ -1,0 +1,33 @@
+"""The results that are checked out."""
+
+from icdlab.data.cohort_record import COHORT_RECORD, CohortRecord
+from icdlab.evaluation.results import Evaluation
+from icdlab.evaluation.trials import INDEX, Trial, best_trials, read_trials
+from icdlab.tracking.runs import SweepRecord
+from icdlab.trials.selection import ModelRef, Selection
+from icdlab.workspace import layout as at
+from icdlab.workspace.layout import Workspace
+
+
+def trials_in(workspace: Workspace, output: str) -> list[Trial]:
+    """None while their stage runs, or before they are pulled."""
+    return read_trials(workspace / output) if (workspace / output / INDEX).exists() else []
+
+
+def read_sweep(workspace: Workspace) -> SweepRecord:
+    return SweepRecord(
+        cohort=CohortRecord.read(workspace / at.COHORT / COHORT_RECORD),
+        trials=read_trials(workspace / at.TRIALS),
+        promoted=trials_in(workspace, at.PROMOTED),
+        evaluation=Evaluation.read(workspace / at.EVALUATION),
+        params=workspace.params,
+        report=workspace / at.REPORT,
+    )
+
+
+def select(trials: list[Trial], evaluation: Evaluation) -> Selection:
+    variants = {}
+    for trial in best_trials(trials, evaluation.metric):
+        warning = evaluation.baseline_warning(trial.variant, evaluation.models[trial.variant].validation)
+        variants[trial.variant] = ModelRef(key=trial.key, variant=trial.variant, seed=trial.seed, warning=warning)
+    return Selection(metric=evaluation.metric, best=variants[evaluation.best_on_validation], variants=variants)
