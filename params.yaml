@@ -206,6 +206,18 @@ models:
       clip: 1.0
       select_by: map
       start_at_prevalence: true
+  plm-ca:
+    encoder:
+      name: scratch:roberta
+    training:
+      lr: 0.003
+      epochs: 4
+      batch_size: 16
+      schedule: linear
+      warmup: 0.1
+      clip: 1.0
+      select_by: map
+      start_at_prevalence: true
   gki-icd:
     encoder:
       name: scratch:roberta

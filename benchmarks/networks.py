@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,8 +14,13 @@ from benchmarks.inputs import token_lengths, training_data
 from icdlab.features.tokens import Tokens
 from icdlab.models.neural import NeuralModel, NeuralRecipe
 from icdlab.training.batching import Batch, Examples
+from icdlab.training.device import best_device, kernel_choice, uses_bf16
 from icdlab.training.session import Session
+from icdlab.training.settings import TrainingSettings
 from icdlab.training.trainer import Trainer
+
+ON_GPU = best_device().type == "cuda"
+MORE = 32 if ON_GPU else 1  # times as many notes, for a run of some seconds
 
 
 def untrained(
@@ -29,35 +35,59 @@ def untrained(
     return model, replace(examples, tokens=Tokens(folder), train=np.arange(notes))
 
 
+def timed_on_device(work: Callable[[], Any]) -> tuple[float, Any]:
+    """A GPU is waited for, before and after."""
+
+    def finished(result: Any = None) -> Any:
+        if ON_GPU:
+            torch.cuda.synchronize()
+        return result
+
+    finished()
+    return timed(lambda: finished(work()))
+
+
+def time_epoch(step: Callable[[np.ndarray], Any], examples: Examples, size: int) -> float:
+    """Both sides take the same batches of notes of similar length, after a warm-up."""
+    batches = examples.epoch(size, 0, 0)
+    shortest = examples.train[np.argsort(examples.lengths(examples.train))]
+    for rows in batches[:4] if ON_GPU else [shortest[: 1 if len(batches) < 4 else size]]:
+        step(rows)
+    return timed_on_device(lambda: [step(rows) for rows in batches])[0]
+
+
 def train_ours(model: NeuralModel, examples: Examples, recipe: NeuralRecipe) -> float:
     trainer = Trainer(model.network, examples, recipe.training, Session())
     trainer.start()
     model.network.train()
-    return timed(lambda: [trainer.step(rows) for rows in examples.epoch(recipe.training.batch_size, 0, 0)])[0]
+    with kernel_choice(model.network.device, recipe.training.deterministic):
+        return time_epoch(trainer.step, examples, recipe.training.batch_size)
 
 
 def train_plainly(
-    module: nn.Module, loss: Callable[[Batch], Tensor], examples: Examples, size: int, bf16: bool
+    module: nn.Module, loss: Callable[[Batch], Tensor], examples: Examples, training: TrainingSettings, singly: bool
 ) -> float:
-    """Random batches, each padded to its longest note."""
-    device = next(module.parameters()).device
-    optimizer = torch.optim.AdamW([p for p in module.train().parameters() if p.requires_grad], 1e-5, fused=True)
+    """The usual loop, in icdlab's precision. `singly` goes note by note and accumulates, which avoids all padding."""
+    device, parameters = next(module.parameters()).device, [p for p in module.train().parameters() if p.requires_grad]
+    optimizer = torch.optim.AdamW(parameters, training.lr, fused=True)
 
-    def epoch() -> None:
-        for rows in np.split(examples.train, range(size, len(examples.train), size)):
-            optimizer.zero_grad()
-            with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-                value = loss(examples.batch(rows, device))
-            value.backward()
-            optimizer.step()
-            value.item()
+    def step(rows: np.ndarray) -> None:
+        optimizer.zero_grad()
+        for part in np.split(rows, len(rows) if singly else 1):
+            with torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16(training.precision, device)):
+                value = loss(examples.batch(part, device))
+            (value * len(part) / len(rows)).backward()
+        if training.clip:
+            nn.utils.clip_grad_norm_(parameters, training.clip)
+        optimizer.step()
 
-    return timed(epoch)[0]
+    with kernel_choice(device, deterministic=False):  # stock too is faster without cuDNN's attention
+        return time_epoch(step, examples, training.batch_size)
 
 
 def probe(forward: Callable[[Batch], Tensor], examples: Examples, device: torch.device) -> np.ndarray:
     """Logits of two short notes of unequal length, by which the two sides are checked to be one model."""
-    with torch.no_grad():
+    with torch.no_grad(), kernel_choice(device, deterministic=True):
         return forward(Batch.of([examples.tokens[0][:300], examples.tokens[1][:170]], device)).cpu().numpy()
 
 

@@ -1,4 +1,4 @@
-"""Word models, against the plain PyTorch that their authors wrote: fp32, padded, without packing."""
+"""Word models, against plain PyTorch in the same precision, on batches of notes of similar length."""
 
 import json
 from functools import partial
@@ -9,14 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from benchmarks.case import Case, timed
+from benchmarks.case import Case
 from benchmarks.inputs import WORDS_PER_TOKEN, make_cohort, notes
-from benchmarks.networks import close, probe, train_ours, train_plainly, untrained
+from benchmarks.networks import ON_GPU, close, probe, timed_on_device, train_ours, train_plainly, untrained
 from icdlab.models.recipes import recipe
 from icdlab.training.batching import Batch, length_mask
 
 WORDS = {"words": {"epochs": 1, "skip_gram": False}}
-NOTES = {"caml": 512, "laat": 64}
+NOTES = {"caml": 512, "laat": 96}
 
 
 class Plain(nn.Module):
@@ -60,7 +60,7 @@ def prepare(folder: Path, seed: int, codes: int = 50) -> None:
 
 def train(folder: Path, seed: int, name: str, ours: bool) -> tuple[float, np.ndarray]:
     settings = recipe(name, WORDS)
-    model, examples = untrained(folder, seed, settings, NOTES[name], WORDS_PER_TOKEN)
+    model, examples = untrained(folder, seed, settings, NOTES[name] * (8 if ON_GPU else 1), WORDS_PER_TOKEN)
     network, device = model.network.eval(), model.network.device
     # Only the longer note is compared: without packing, padding runs into the baseline's backward LSTM.
     if ours:
@@ -72,7 +72,7 @@ def train(folder: Path, seed: int, name: str, ours: bool) -> tuple[float, np.nda
     def loss(batch: Batch) -> Tensor:
         return F.binary_cross_entropy_with_logits(plain(batch), batch.targets)
 
-    return train_plainly(plain, loss, examples, settings.training.batch_size, bf16=False), logits
+    return train_plainly(plain, loss, examples, settings.training, singly=False), logits
 
 
 def train_ksi(folder: Path, seed: int, ours: bool) -> tuple[float, np.ndarray]:
@@ -94,7 +94,8 @@ def train_ksi(folder: Path, seed: int, ours: bool) -> tuple[float, np.ndarray]:
         for batch in (examples.batch(rows, network.device) for rows in examples.epoch(32, 0, 0)):
             F.binary_cross_entropy_with_logits(forward(batch), batch.targets).backward()
 
-    return timed(epoch)[0], probe(forward, examples, network.device)
+    epoch()
+    return timed_on_device(epoch)[0], probe(forward, examples, network.device)
 
 
 CASES = {

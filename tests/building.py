@@ -20,9 +20,11 @@ from icdlab.models.manifest import Manifest
 from icdlab.models.recipes import recipe
 from icdlab.models.saved import SavedModel
 from icdlab.settings import merge
+from icdlab.training.device import best_device
 from icdlab.training.session import Session
 
 REPOSITORY = Path(__file__).parents[1]
+DEVICE = best_device()
 REAL_DATA = Path(os.environ.get("ICDLAB_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
 
 TRAINING = {"lr": 0.01, "epochs": 6, "batch_size": 8, "schedule": "linear", "warmup": 0.1, "clip": 1.0}
@@ -44,6 +46,7 @@ TOYS = {
     "dcan": WORDS | {"levels": 2, "channels": 32, "projection": 24, "label_smoothing": 0.01},
     "laat": WORDS | {"hidden": 16, "attention": 16},
     "plm-icd": transformer("roberta", encoder={"chunk": 48}),
+    "plm-ca": transformer("roberta", encoder={"chunk": 48}),
     "gki-icd": transformer("roberta", encoder={"chunk": 48, "config": {"num_hidden_layers": 1}}),
     "kept": transformer("longformer", description_tokens=2, training={"epochs": 10}),
     "vanilla-cbm": transformer("modernbert", concept_weight=1.0, training={"head_lr": 0.03, "epochs": 18}),
@@ -58,12 +61,12 @@ def toy_settings(name, changes=None):
     return merge(merge(TOYS[backbone], TOYS.get(wrapper, {})), changes or {})
 
 
-def save_tiny_encoder(folder):
+def save_tiny_encoder(folder, words=7):
     from transformers import BertConfig, BertModel, BertTokenizer
 
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "gout", "fever"]
-    BertTokenizer({word: place for place, word in enumerate(words)}).save_pretrained(folder)
-    encoder = BertModel(BertConfig(vocab_size=7, max_position_embeddings=64, num_attention_heads=2, **SMALL))
+    known = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "gout", "fever"]
+    BertTokenizer({word: place for place, word in enumerate(known)}).save_pretrained(folder)
+    encoder = BertModel(BertConfig(vocab_size=words, max_position_embeddings=64, num_attention_heads=2, **SMALL))
     encoder.save_pretrained(folder)
     return encoder
 

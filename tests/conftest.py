@@ -5,7 +5,6 @@ import pytest
 import torch
 from building import demo_bench
 from hypothesis import settings
-from studies import Lab
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -26,4 +25,6 @@ def fitted(bench):
 
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
+    from studies import Lab  # which a bare GPU host cannot import
+
     return Lab(tmp_path, monkeypatch)

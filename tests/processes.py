@@ -48,7 +48,13 @@ def wait_for(condition, seconds=120):
 @contextmanager
 def started(folder, *command, log=subprocess.DEVNULL, **extra):
     process = subprocess.Popen(
-        list(map(str, command)), cwd=folder, env=environment(**extra), stdout=log, stderr=log, start_new_session=True
+        list(map(str, command)),
+        cwd=folder,
+        env=environment(**extra),
+        stdout=log,
+        stderr=log,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
     )
     try:
         yield process

@@ -1,4 +1,4 @@
-"""How torch uses memory on a CPU. These are read once, before its first operation."""
+"""How torch uses memory. These are read once, before its first operation."""
 
 import os
 
@@ -8,6 +8,7 @@ DEFAULTS = {
     # shape, so that only fills the heap: a small model's worker grew to 6 GB.
     "LRU_CACHE_CAPACITY": "64",
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
+    "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # without which a GPU's products do not repeat exactly
     "MALLOC_ARENA_MAX": "2",  # for Ray's workers, which run each trial in a new thread
 }
 

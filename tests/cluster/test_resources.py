@@ -1,11 +1,13 @@
 import os
 
 import pytest
+from building import toy_settings
 
-from icdlab.cluster.resources import ResourceSettings
+from icdlab.cluster.resources import ResourceSettings, share_of_card
 from icdlab.cluster.staging import SharedStaging
 from icdlab.cluster.storage import Storage
 from icdlab.errors import IcdlabError
+from icdlab.models.recipes import recipe
 from icdlab.trials.store import Store
 from icdlab.workspace.params import preset_params
 
@@ -70,3 +72,14 @@ def test_storage_that_fails_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(IcdlabError, match=r"resources\.storage could not be used"):
         Storage(str(tmp_path / "file")).put(tmp_path / "file", "trials/key")
+
+
+def test_a_trials_share_of_a_card_follows_from_what_it_needs(bench):
+    def needs(name, changes=None):
+        settings = recipe(name, toy_settings(name, changes))
+        return settings.gpu_memory(bench.data(settings)) / 2**30
+
+    assert {share_of_card(needs(name), 80) for name in ("caml", "laat+mcda", "shifamind", "kept", "gki-icd")} == {0.125}
+    wide = {"encoder": {"config": {"hidden_size": 256, "intermediate_size": 1024, "num_hidden_layers": 8}}}
+    small, large = (needs("shifamind", wide | {"training": {"batch_size": size}}) for size in (8, 200))
+    assert (share_of_card(small, 8), share_of_card(large, 8)) == (0.25, 1) and needs("tfidf") > 80

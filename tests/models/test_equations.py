@@ -21,6 +21,12 @@ def no_gradients():
         yield
 
 
+@pytest.fixture(autouse=True)
+def on_the_cpu(monkeypatch):
+    """Where the references are worked out. The contract suite covers other devices."""
+    monkeypatch.setattr("icdlab.models.neural.best_device", lambda: torch.device("cpu"))
+
+
 def shaken(network):
     """Biases and norms start at values that would hide a mistake."""
     generator = torch.Generator().manual_seed(0)

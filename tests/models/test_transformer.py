@@ -1,15 +1,17 @@
 """Chunking and the attention kernels, against stock transformers."""
 
 import copy
+import inspect
 import json
 
 import numpy as np
 import pytest
 import torch
-from building import save_tiny_encoder
+from building import DEVICE, save_tiny_encoder
 
 from icdlab.coder import Coder
 from icdlab.errors import IcdlabError
+from icdlab.models.parts import compiling, kernels
 from icdlab.training.batching import Batch
 from icdlab.training.dropout import drop
 
@@ -17,7 +19,7 @@ from icdlab.training.dropout import drop
 def stock(encoder):
     backbone = copy.deepcopy(encoder.backbone)
     backbone.config._attn_implementation = "sdpa"
-    return lambda ids: backbone(torch.tensor([ids])).last_hidden_state[0]
+    return lambda ids: backbone(torch.tensor([ids], device=DEVICE)).last_hidden_state[0]
 
 
 def notes(*lengths):
@@ -30,7 +32,7 @@ def test_blockwise_attention_equals_stock_modernbert(window, bench):
         "shifamind", {"encoder": {"config": {"local_attention": window, "initializer_range": 0.3}}}
     )[0].encoder
     cls, sep, texts = encoder.reader.marker("cls"), encoder.reader.marker("sep"), notes(300, 62, 290, 1)
-    encoded = encoder(Batch.of(texts, "cpu"))
+    encoded = encoder(Batch.of(texts, DEVICE))
     for ids, states, mask in zip(texts, encoded.states, encoded.mask, strict=True):
         torch.testing.assert_close(states[mask], stock(encoder)([cls, *ids, sep]), atol=1e-4, rtol=1e-4)
 
@@ -41,28 +43,90 @@ def test_the_bf16_training_kernel_has_the_gradients_of_the_fused_one(name, bench
     gradients = []
     for bf16 in (False, True):
         network.zero_grad()
-        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=bf16):
             network.losses(batch, 0)["loss"].backward()
         gradients.append(torch.cat([parameter.grad.flatten() for parameter in network.encoder.parameters()]))
     assert torch.cosine_similarity(*gradients, dim=0) > 0.995
 
 
-def test_long_notes_have_stock_modernberts_gradients_in_both_precisions(bench, monkeypatch):
-    monkeypatch.setattr("icdlab.models.parts.kernels.TILE", 100_000)
-    sizes = {"initializer_range": 0.1, "attention_bias": True}
-    encoder = bench.untrained("shifamind", {"encoder": {"config": sizes, "checkpointing": True}})[0].encoder.train()
-    texts, reference = notes(700, 640), copy.deepcopy(encoder.backbone)
-    marked = [[encoder.reader.marker("cls"), *ids, encoder.reader.marker("sep")] for ids in texts]
+def assert_gradients_are_stock(encoder, lengths, precisions):
+    """Against stock transformers in fp32, with each chunk alone."""
+    texts, reference, room = notes(*lengths), copy.deepcopy(encoder.backbone), encoder.room
+    cls, sep = encoder.reader.marker("cls"), encoder.reader.marker("sep")
+    chunks = [[cls, *ids[start : start + room], sep] for ids in texts for start in range(0, max(1, len(ids)), room)]
 
     def gradients(backbone, states):
-        loss = (states.float() * torch.linspace(-1, 1, states.numel()).mul(999).sin().view(states.shape)).sum()
+        pattern = torch.linspace(-1, 1, states.numel(), device=DEVICE).mul(999).sin().view(states.shape)
+        loss = (states.float() * pattern).sum()
         return torch.cat([part.flatten() for part in torch.autograd.grad(loss, list(backbone.parameters()))])
 
-    expected = gradients(reference, torch.cat([reference(torch.tensor([ids]))[0][0] for ids in marked]))
-    for bf16, error in ((False, 1e-4), (True, 0.03)):
-        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
-            encoded = encoder(Batch.of(texts, "cpu"))
-        assert (gradients(encoder.backbone, encoded.states[encoded.mask]) - expected).norm() < error * expected.norm()
+    expected = gradients(reference, torch.cat([reference(torch.tensor([ids], device=DEVICE))[0][0] for ids in chunks]))
+    for bf16 in precisions:
+        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=bf16):
+            encoded = encoder(Batch.of(texts, DEVICE))
+        error = (gradients(encoder.backbone, encoded.states[encoded.mask]) - expected).norm() / expected.norm()
+        assert error < (0.03 if bf16 else 1e-4)
+
+
+@pytest.fixture(params=["modernbert", "roberta", "bert"])
+def packed(request, bench, tmp_path):
+    encoder = {
+        "name": f"scratch:{request.param}",
+        "config": {"initializer_range": 0.1, "num_hidden_layers": 6},
+        "checkpointing": True,
+    }
+    if request.param == "modernbert":
+        encoder["config"]["attention_bias"] = True
+    if request.param == "bert":
+        save_tiny_encoder(tmp_path / "bert", words=60)
+        encoder |= {"name": str(tmp_path / "bert"), "attention_dropout": 0, "config": {"hidden_dropout_prob": 0.0}}
+    return bench.untrained("shifamind", {"encoder": encoder})[0].encoder.train()
+
+
+@pytest.mark.parametrize("lengths", [(700, 640), (90, 0, 3, 200), (600,)])
+def test_packed_notes_have_stock_gradients_in_both_precisions(lengths, packed, monkeypatch):
+    monkeypatch.setattr("icdlab.models.parts.products.TILE", 100_000)
+    assert_gradients_are_stock(packed, lengths, [False, True])
+
+
+def test_the_call_of_the_variable_length_kernel(packed, monkeypatch):
+    """The stand-in binds its arguments to the real function's, and computes what torch's documentation says."""
+    from torch.nn.attention import varlen
+
+    signature = inspect.signature(varlen.varlen_attn)
+
+    def stand_in(*arguments, **options):
+        given = signature.bind(*arguments, **options).arguments
+        query, key, value, bounds = (given[name] for name in ("query", "key", "value", "cu_seq_q"))
+        assert bounds.dtype == torch.int32 and given["max_q"] == given["max_k"] == bounds.diff().max()
+        places, (left, right) = torch.arange(len(query), device=DEVICE), given["window_size"]
+        chunk, ahead = torch.bucketize(places, bounds, right=True), places - places[:, None]
+        seen = (chunk == chunk[:, None]) & ((left < 0) | ((ahead >= -left) & (ahead <= right)))
+        scores = torch.einsum("qhd,khd->hqk", query, key) * given["scale"]
+        return torch.einsum("hqk,khd->qhd", scores.masked_fill(~seen, -torch.inf).softmax(-1), value)
+
+    monkeypatch.setattr(varlen, "varlen_attn", stand_in)
+    monkeypatch.setattr(kernels, "has_varlen", lambda *_: True)
+    monkeypatch.setattr(kernels.SelfAttention, "plainly", None)
+    assert_gradients_are_stock(packed, (90, 0, 3, 200), [False])
+
+
+def test_the_compiled_parts_are_whole_graphs_that_serve_every_layer_and_length(packed, monkeypatch):
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    torch.compiler.reset()
+    monkeypatch.setattr(compiling, "pays", lambda *_: True)
+    monkeypatch.setattr(
+        compiling, "compiled", lambda own: torch.compile(own, backend=backend, dynamic=True, fullgraph=True)
+    )
+    assert_gradients_are_stock(packed, (90, 3, 200), [False])
+    count = len(graphs)
+    assert_gradients_are_stock(packed, (77, 130), [False])
+    assert 0 < count == len(graphs) <= 4
 
 
 def test_a_large_encoder_predicts_in_bf16_and_still_apart_from_its_batch(bench, fitted, tmp_path, monkeypatch):
@@ -73,16 +137,19 @@ def test_a_large_encoder_predicts_in_bf16_and_still_apart_from_its_batch(bench, 
     texts = bench.texts[:6]
     together, exact = (model.predict(texts).matrix for model in (coder.model, fitted("shifamind")))
     assert 0 < np.abs(together - exact).max() < 0.03
-    assert np.array_equal(together, np.vstack([coder.model.predict([text]).matrix for text in texts]))
+    alone = np.vstack([coder.model.predict([text]).matrix for text in texts])
+    np.testing.assert_allclose(
+        together, alone, rtol=0, atol=0.03 if DEVICE.type == "cuda" else 0
+    )  # a GPU takes batches
     assert [result.codes[0].probability for result in coder.predict(texts, top=1)] == together.max(axis=1).tolist()
-    assert coder.model.computation == "trained in bf16, predicts in bf16, with icdlab attention"
+    assert coder.model.computation == "trained in bf16, predicts in bf16, with packed attention"
 
 
 @pytest.mark.parametrize("markers", [False, True])
 def test_chunks_are_encoded_apart(markers, bench):
     encoder = bench.untrained("plm-icd", {"encoder": {"chunk_markers": markers}})[0].encoder
     cls, sep, texts = (encoder.reader.marker("cls"), encoder.reader.marker("sep"), notes(100, 46, 47, *range(3, 30)))
-    encoded, reference = encoder(Batch.of(texts, "cpu")), stock(encoder)
+    encoded, reference = encoder(Batch.of(texts, DEVICE)), stock(encoder)
     for row, ids in enumerate(texts):
         if markers:
             chunks = [[cls, *ids[start : start + 46], sep] for start in range(0, len(ids), 46)]
@@ -101,7 +168,9 @@ def test_an_encoder_from_a_folder_is_read_in_chunks_and_then_not_needed(name, be
     original = save_tiny_encoder(tmp_path / "bert")
     changes = {"encoder": {"name": str(tmp_path / "bert")}, "training": {"epochs": 1, "lr": 1e-9, "batch_size": 64}}
     model = bench.fit(name, changes)
-    torch.testing.assert_close(model.network.encoder.embedding_module().weight, original.get_input_embeddings().weight)
+    torch.testing.assert_close(
+        model.network.encoder.embedding_module().weight.cpu(), original.get_input_embeddings().weight
+    )
     assert model.network.encoder.chunk == 64 and model.characters_read("gout " * 500) == 2500
     assert 3 not in model.reader.ids(["gout [SEP] fever"])[0]
     bench.save(name, model, tmp_path / "model", changes)

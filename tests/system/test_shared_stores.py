@@ -88,7 +88,7 @@ def test_runs_and_models_are_on_the_server_and_no_note_is(first, stores):
 def test_a_clone_rebuilds_runs_and_champion_in_a_store_of_its_own(first, stores):
     folder = clone(first[0], "offline", stores[1])
     change(Workspace(folder), {"tracking.uri": None})
-    assert stages_run(run(folder, "dvc", "repro")) == ["fingerprint", "prepare", "extract", "plan", "register"]
+    assert stages_run(run(folder, "dvc", "repro")) == ["fingerprint", "prepare", "plan", "extract", "register"]
     assert runs(folder) == runs(first[0]) and predict(folder) == predict(first[0])
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.metrics import Scorer
-from icdlab.training.batching import passes
+from icdlab.training.batching import packed_passes, passes
 from icdlab.training.session import Session
 from icdlab.training.trainer import Trainer
 
@@ -88,3 +88,29 @@ def test_passes_hold_each_note_once_within_the_budget(lengths, budget):
     groups = list(passes(np.array(lengths, int), budget))
     assert sorted(index for group in groups for index in group) == list(range(len(lengths)))
     assert all(len(group) == 1 or len(group) * max(lengths[i] for i in group) <= budget for group in groups)
+
+
+@given(st.lists(st.integers(0, 3000), max_size=40), st.integers(1, 5000))
+def test_packed_passes_do_too_and_pad_the_head_within_twice_the_budget(lengths, budget):
+    groups = [np.array(lengths, int)[group] for group in packed_passes(np.array(lengths, int), budget)]
+    assert sorted(length for group in groups for length in group) == sorted(lengths)
+    assert all(len(own) == 1 or (own.sum() <= budget and len(own) * own.max() <= 2 * budget) for own in groups)
+
+
+def test_batch_statistics_are_those_of_the_batch_whatever_the_passes(bench):
+    def fit(tokens):
+        return bench.fit("multirescnn", {"training": {"epochs": 1, "pass_tokens": tokens}}).predict(bench.texts).matrix
+
+    assert np.array_equal(fit(200), fit(100_000))
+
+
+@pytest.mark.parametrize(
+    ("training", "expected"),
+    [
+        ({"epochs": 2}, True),
+        ({"epochs": 2, "select_by": "last"}, True),
+        ({"epochs": 60, "patience": 2, "lr": 0.05}, False),
+    ],
+)
+def test_a_model_whose_epochs_run_out_while_it_gains_is_still_improving(training, expected, bench):
+    assert bench.fit("caml", {"training": training | {"schedule": "constant", "warmup": 0}}).still_improving == expected

@@ -46,7 +46,7 @@ EFFECTS = {
     "source.columns.patient_id": ("other_id", ALL),
     "source.columns.split": ("other_split", ALL),
     "source.titles": ("titles.csv", ALL),
-    "source.evidence": ("mdace", {"ledger"}),
+    "source.evidence": ("mdace", ALL - {"tfidf", "mine"}),
     "source.patients": (70, ALL, DEMO),
     "knowledge.articles": ("articles.jsonl", ARTICLES),
     "cohort.labels.top": (2, ALL),

@@ -31,6 +31,12 @@ def test_every_preset_takes_every_model(preset):
     assert preset_params(preset, {}).cohort.splits.by_admission == preset.endswith("-paper")
 
 
+@pytest.mark.parametrize("preset", ["table", "codiesp", "codiesp-en", "mimic-iv"])
+def test_a_preset_that_is_no_papers_trains_until_validation_stops_improving(preset):
+    trainings = [own["training"] for own in settings_of(preset, sweep={"run": MODELS}).values() if "training" in own]
+    assert all(own["patience"] and own["select_by"] != "last" and own["epochs"] >= 5 * own["patience"] for own in trainings)
+
+
 def test_the_published_settings():
     paper = settings_of("shifamind-paper")
     assert len(paper) == 9 and paper["shifamind-no-alignment"] == paper["shifamind"] | {"alignment_weight": 0}
@@ -115,7 +121,7 @@ def toy(variant):
     if "words" in variant.settings:
         changes |= {"words.size": 8, "words.epochs": 1}
     if "encoder" in variant.settings:
-        architecture = {"kept": "longformer", "plm-icd": "roberta", "gki-icd": "roberta"}.get(
+        architecture = {"kept": "longformer", "plm-icd": "roberta", "plm-ca": "roberta", "gki-icd": "roberta"}.get(
             variant.model, "modernbert"
         )
         changes |= {"encoder.name": f"scratch:{architecture}", "encoder.config": SMALL | {"num_hidden_layers": 1}}

@@ -10,13 +10,15 @@ from icdlab.errors import IcdlabError
 from icdlab.settings import Settings
 
 CPUS_BESIDE_A_GPU = 2
+SHARES = (0.125, 0.25, 0.5, 1.0)  # of a card; these always add up to whole ones
+HEADROOM = 1.25  # for the allocator's gaps
 Share = Annotated[float, Field(ge=0, le=1)]
 Amounts = Mapping[str, float]  # of `CPU` and `GPU`, on a node or in a request
 
 
 class ResourceSettings(Settings):
     cpus: int | None = Field(None, ge=1)  # per trial; an even share unless given
-    gpus: Share | dict[str, Share] | None = None  # per trial, for all variants or by name; the model's own unless given
+    gpus: Share | dict[str, Share] | None = None  # per trial, for all variants or by name; what it needs unless given
     checkpoint_seconds: float = Field(30.0, gt=0)  # at least; large models save less often
     store: Path = Path(".icdlab/store")
     address: str | None = Field(None, pattern=r"^(auto|[\w.-]+:\d{1,5})$")  # of a Ray cluster's head
@@ -29,7 +31,7 @@ class ResourceSettings(Settings):
         return self
 
     def request(self, variant: str, gpu_share: float, nodes: Sequence[Amounts], trials: int) -> dict[str, float]:
-        """`gpu_share` is the model's own, and 0 if it cannot use one. Ray would wait for ever on what no node has."""
+        """`gpu_share` is the model's need, or 0 if it uses no GPU. Ray would wait for ever on what no node has."""
         has_gpus = any(node.get("GPU") for node in nodes)
         given = self.gpus.get(variant) if isinstance(self.gpus, dict) else self.gpus
         gpu = gpu_share * has_gpus if given is None else given * (gpu_share > 0)
@@ -43,6 +45,11 @@ class ResourceSettings(Settings):
             offered = "; ".join(sorted(set(map(spelled, nodes))))
             raise IcdlabError(f"resources: {variant} asks for {spelled(request)}, and no node has that ({offered})")
         return request
+
+
+def share_of_card(needed: float, card: float) -> float:
+    """From bytes."""
+    return next((share for share in SHARES if needed * HEADROOM <= share * card), 1.0)
 
 
 def fits(request: Amounts, nodes: Sequence[Amounts]) -> bool:

@@ -86,7 +86,7 @@ class Sweep(ExitStack):
         for variant in self.variants:
             if variant.search:
                 folder = out / variant.name / "search"
-                origins[folder] = self._search(jobs.of(variant, 0), variant.search)
+                origins[folder] = self._search(jobs.of(variant, 0), variant.search, jobs)
                 link_tree(origins[folder], folder)
                 variant = variant.changed(SearchRecord.read(folder / SEARCH_RECORD).winner)
             yield from (jobs.of(variant, seed) for seed in variant.seeds)
@@ -116,10 +116,10 @@ class Sweep(ExitStack):
         write_list(out / INDEX, trials)
         return trials
 
-    def _search(self, job: Job, settings: SearchSettings) -> Path:
+    def _search(self, job: Job, settings: SearchSettings, jobs: Jobs) -> Path:
         def search(folder: Path) -> None:
             for variant in self.variants:  # a request that cannot be met fails now, and not after the search
-                self._runner.request(variant)
+                self._runner.request(jobs.of(variant, 0))
             self._runner.search(job, settings, self.staging).write(folder / SEARCH_RECORD)
 
         return build_once(self.store.search(job.declared.search_hash(settings)), search)

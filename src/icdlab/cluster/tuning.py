@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,14 @@ from ray import tune
 
 from icdlab.cluster import nodes
 from icdlab.cluster.progress import LOST, ProgressLines
-from icdlab.cluster.resources import Amounts, ResourceSettings, fits, spelled
+from icdlab.cluster.resources import Amounts, ResourceSettings, fits, share_of_card, spelled
 from icdlab.cluster.staging import Staging
 from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError, describe
 from icdlab.evaluation.scoring import split_scorer
+from icdlab.training.device import Card
 from icdlab.training.session import Session
 from icdlab.trials.job import Job
-from icdlab.trials.plan import Variant
 from icdlab.trials.space import Range, SearchRecord, SearchSettings, TriedSettings
 
 ATTEMPTS = 3  # for a trial whose process or node dies; each resumes from the checkpoint
@@ -35,12 +35,26 @@ class Runner:
     trials: int  # in the whole sweep, so that a trial's share of the CPUs does not depend on what is left to do
     say: Callable[[str], None]
 
-    def request(self, variant: Variant) -> dict[str, float]:
-        return self.resources.request(variant.name, variant.recipe.gpu_share, nodes.sizes(), self.trials)
+    @cached_property
+    def card(self) -> Card | None:
+        return nodes.smallest_card(self.say)
+
+    @cached_property
+    def _shares(self) -> dict[str, float]:
+        """By variant, since its seeds need the same."""
+        return {}
+
+    def request(self, job: Job) -> dict[str, float]:
+        name, recipe = job.variant.name, job.variant.recipe
+        if name not in self._shares:
+            self._shares[name] = float(recipe.uses_gpu)
+            if recipe.uses_gpu and self.card:
+                self._shares[name] = share_of_card(recipe.gpu_memory(job.data), self.card.memory)
+        return self.resources.request(name, self._shares[name], nodes.sizes(bool(self.card)), self.trials)
 
     def train(self, jobs: Sequence[Job], staging: Staging) -> list[str | None]:
         """Each job's error, or None if it is now in the store. Jobs start in this order."""
-        requests = [self.request(job.variant) for job in jobs]
+        requests = list(map(self.request, jobs))
         with nodes.supplied(staging, jobs):
             results = self._run(
                 partial(_train, jobs=jobs, staging=staging),
@@ -58,7 +72,7 @@ class Runner:
         from ray.tune.search.optuna import OptunaSearch
 
         optuna.logging.set_verbosity(logging.ERROR)
-        request = self.request(job.variant)
+        request = self.request(job)
         with nodes.supplied(staging, [job]):
             results = self._run(
                 partial(_try_settings, job=job, metric=settings.metric, staging=staging),
@@ -114,7 +128,7 @@ class _Stranded(tune.Callback):
         if any(trial.status == "RUNNING" for trial in trials):
             self.last_running = time.monotonic()
         elif time.monotonic() - self.last_running > PATIENCE_SECONDS:
-            self.last_running, sizes = time.monotonic(), nodes.sizes()
+            self.last_running, sizes = time.monotonic(), nodes.sizes(with_gpus=True)
             for request in (self.request(trial.config) for trial in trials if trial.status == "PENDING"):
                 if not fits(request, sizes):
                     raise IcdlabError(f"the cluster has lost every node with {spelled(request)}; finished work is kept")

@@ -65,6 +65,7 @@ class Comparison(Record):
     p_holm: float = 1.0
     verdict: Literal["better", "worse", "not distinguishable"] = "not distinguishable"
     sentence: str = ""
+    still_improving: list[str] = []  # of the two, when their epochs ran out
 
 
 class Pair(NamedTuple):

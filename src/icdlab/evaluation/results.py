@@ -31,6 +31,7 @@ class VariantResult(Record):
     model: str
     seeded: bool
     validation: float  # the mean of the primary metric
+    still_improving: bool = False  # in any seed, when its epochs ran out
     metrics: dict[str, SeedMean]
     trials: dict[int, TrialResult]  # by seed
     per_code: dict[str, list[Number]]  # by rate, in the order of the labels

@@ -90,10 +90,12 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
         baseline={metric: rate_interval(values) for metric, values in baseline.items()},
         baseline_validation=baseline_validation,
         comparisons={
-            metric: compare({name: runs[name][metric] for name in runs}, reference, metric, patients)
+            metric: _qualified(
+                compare({name: runs[name][metric] for name in runs}, reference, metric, patients), groups
+            )
             for metric in dict.fromkeys((settings.metric, *HEADLINE))
         },
-        ablations=_ablations(groups, runs, settings.metric, patients),
+        ablations=_qualified(_ablations(groups, runs, settings.metric, patients), groups),
         failed=[FailedTrial(trial=trial.name, error=trial.error) for trial in trials if trial.error],
         codes=NotesPerCode(
             train=corpus.targets[corpus.rows("train")].sum(axis=0).tolist(),
@@ -104,6 +106,21 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
         return evaluation
     notice = f"evaluation.reference is {settings.reference}, which has no finished trial here, so {best} stands in."
     return evaluation.replace(notices=[notice])
+
+
+def _still_improving(trials: list[Trial]) -> bool:
+    return any(trial.record.still_improving for trial in trials)
+
+
+def _qualified(comparisons: list[Comparison], groups: dict[str, list[Trial]]) -> list[Comparison]:
+    """A verdict on a model that was cut short is one on its budget too."""
+
+    def qualify(pair: Comparison) -> Comparison:
+        names = [name for name in (pair.reference, pair.other) if _still_improving(groups[name])]
+        remark = f" {' and '.join(names)} {'were' if names[1:] else 'was'} still improving when training stopped."
+        return pair.replace(still_improving=names, sentence=pair.sentence + remark) if names else pair
+
+    return list(map(qualify, comparisons))
 
 
 def _require_same_task(corpus: Corpus, trials: Sequence[Trial]) -> None:
@@ -148,6 +165,7 @@ def _describe_variant(
         model=trials[0].model,
         seeded=trials[0].seeded,
         validation=validation,
+        still_improving=_still_improving(trials),
         metrics={metric: summarise(values, patients) for metric, values in runs.items()},
         trials={
             trial.seed: TrialResult(

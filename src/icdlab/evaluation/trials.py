@@ -19,6 +19,7 @@ class TrialRecord(Task):
     threshold: float
     validation: dict[str, Number]  # by metric
     curve: list[dict[str, int | float]]  # a point per epoch, with the model's own losses
+    still_improving: bool = False  # on validation, when its epochs ran out
     truncated_share: float  # of validation notes that are longer than its context
     computation: str
     device: str

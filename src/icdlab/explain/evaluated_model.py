@@ -1,4 +1,4 @@
-"""A trained model with its test predictions: what every measure of interpretability starts from."""
+"""A trained model with its predictions on a split: what every measure of interpretability starts from."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ REPLICATES = 1000
 
 @dataclass(frozen=True)
 class EvaluatedModel:
-    """Notes are numbered by their place in the test split."""
+    """Notes are numbered by their place in the split."""
 
     corpus: Corpus
     texts: list[str]
@@ -26,10 +26,11 @@ class EvaluatedModel:
     scores: Scores
     threshold: float
     seed: int
+    split: str = "test"
 
     @cached_property
     def rows(self) -> np.ndarray:
-        return self.corpus.rows("test")
+        return self.corpus.rows(self.split)
 
     @cached_property
     def gold(self) -> np.ndarray:
@@ -46,6 +47,11 @@ class EvaluatedModel:
 
     def sample(self, count: int, size: int) -> np.ndarray:
         return np.random.default_rng(self.seed).permutation(count)[:size]
+
+    def assigned_pairs(self, size: int) -> np.ndarray:
+        """A sample of (note, column of `scores`)."""
+        pairs = np.argwhere(self.scores.matrix > self.threshold)
+        return pairs[self.sample(len(pairs), size)]
 
     def attribute(self, words: Words, codes: list[str], method: str) -> list[Attribution]:
         if method != RANDOM:

@@ -27,8 +27,7 @@ def faithfulness(
 
 
 def measure_faithfulness(evaluated: EvaluatedModel, size: int, word_counts: Sequence[int]) -> dict[str, Faithfulness]:
-    pairs = np.argwhere(evaluated.scores.matrix > evaluated.threshold)
-    pairs = pairs[evaluated.sample(len(pairs), size)]
+    pairs = evaluated.assigned_pairs(size)
     results: dict[str, Faithfulness] = {}
     for method in evaluated.methods if len(pairs) else ():
         values = []

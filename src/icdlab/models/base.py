@@ -1,5 +1,6 @@
 """What every model offers. A `Recipe` is a model's settings; fitting it gives a `Model`."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -67,6 +68,7 @@ class Model(ABC):
     methods: tuple[str, ...]  # of attribution; the first is the default
     computation = ""  # the precision and the attention kernel, which a trial records
     curve: Sequence[dict[str, float]] = ()  # a point per epoch of the fit that made this object
+    still_improving = False  # on validation, when its epochs ran out
     # Set by a model that was fitted on the validation notes too, and so must score them out of fold.
     out_of_fold: Scores | None = None
 
@@ -120,7 +122,7 @@ class Recipe(Settings):
     seeded: ClassVar[bool] = True  # False if every seed gives the same model, which then trains once
     uses_concepts: ClassVar[bool] = False
     uses_spans: ClassVar[bool] = False  # the coders' evidence
-    gpu_share: ClassVar[float] = 0.0  # of a card, that a trial takes unless told otherwise
+    uses_gpu: ClassVar[bool] = False
 
     def features(self) -> dict[str, FeatureSpec]:
         return {}
@@ -128,6 +130,10 @@ class Recipe(Settings):
     def text_tools(self, corpus: Corpus) -> dict[str, str]:
         """Versions of whatever, besides its features, decides what text becomes. They are part of a trial's key."""
         return {}
+
+    def gpu_memory(self, data: TrainingData) -> float:
+        """About how many bytes a trial needs, if it uses a GPU. Unless a recipe knows, it has a card to itself."""
+        return math.inf
 
     def effort(self) -> float:
         """Roughly, in epochs of a small word model. The longest trials start first."""

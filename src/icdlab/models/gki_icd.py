@@ -10,6 +10,9 @@ Departures: names are official titles and inclusion terms, since UMLS needs a li
 masked. The first epoch makes one pass where the authors make two, as R-Drop is off then.
 """
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
@@ -72,17 +75,16 @@ class GkiNetwork(ExplainedNetwork):
     def forward(self, batch: Batch) -> Output:
         return self.head(self.encoder(batch))
 
-    def guidelines(self, targets: Tensor) -> Batch:
+    def guidelines(self, gold: Sequence[np.ndarray]) -> Batch:
         notes = []
-        for gold in targets.cpu():
-            codes = gold.nonzero()[:, 0]
-            choices = [self.lines[code] for code in codes[torch.randperm(len(codes))]]
+        for codes in gold:
+            choices = [self.lines[code] for code in codes[torch.randperm(len(codes)).numpy()]]
             lines = [options[int(torch.randint(len(options), ()))] for options in choices]
             notes.append([token for line in lines for token in line.tolist()][: self.limit])
         return Batch.of(notes, self.device)
 
     def losses(self, batch: Batch, epoch: int) -> dict[str, Tensor]:
-        guidelines, repeats = self.guidelines(batch.targets), 2 if epoch and self.recipe.rdrop_weight else 1
+        guidelines, repeats = self.guidelines(batch.gold), 2 if epoch and self.recipe.rdrop_weight else 1
         return self.weigh([(self(batch), self(guidelines)) for _ in range(repeats)], batch.targets)
 
     def weigh(self, passes: list[tuple[Output, Output]], targets: Tensor) -> dict[str, Tensor]:

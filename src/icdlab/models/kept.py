@@ -7,6 +7,7 @@ language-model head instead. Departure: an encoder whose context is shorter than
 the note in windows, each with the prompt, and a code takes its highest logit.
 """
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -16,6 +17,7 @@ from icdlab.models.neural import Blueprint
 from icdlab.models.parts.attribution import INPUT_GRADIENT, ExplainedNetwork
 from icdlab.models.parts.transformer import EncoderSettings, TransformerEncoder, TransformerRecipe
 from icdlab.training.batching import Batch
+from icdlab.training.device import to_device
 from icdlab.training.network import Output
 from icdlab.training.settings import TrainingSettings
 
@@ -56,5 +58,5 @@ class KeptNetwork(ExplainedNetwork):
 
     def forward(self, batch: Batch) -> Output:
         states, mask = self.encoder.chunk_states(batch)
-        logits: Tensor = self.score(states[:, :, self.masks])[..., 0]
+        logits: Tensor = self.score(states.index_select(2, to_device(np.array(self.masks), states.device)))[..., 0]
         return Output(logits.masked_fill(~mask[:, :, :1], -torch.inf).amax(dim=1))

@@ -22,6 +22,7 @@ class Manifest(Task):
     has_own_code: bool = False
     settings: dict[str, Any]
     threshold: float  # tuned on validation
+    evidence_method: str | None = None  # chosen on validation; the model's first unless given
     titles: dict[str, str]
     system: SystemName
     language: LanguageCode

@@ -2,7 +2,8 @@
 
     X = tanh(conv_k(words));  H_k = tanh(norm(conv_k(tanh(norm(conv_k(X))))) + norm(conv_1(X)))
 
-Departure: padding is zeroed between convolutions and left out of the batch statistics.
+Departure: padding is zeroed between convolutions and left out of the batch statistics. Those are
+of the whole batch, which therefore goes in one pass whatever `training.pass_tokens` says.
 """
 
 import torch
@@ -12,6 +13,8 @@ from torch import Tensor, nn
 from icdlab.models.parts.convolution import Convolution
 from icdlab.models.parts.words import Body, WordRecipe
 from icdlab.training.settings import TrainingSettings
+
+MOMENTUM = 0.1  # of the running statistics; torch's own
 
 
 class MultiResCnn(WordRecipe):
@@ -32,8 +35,8 @@ class MultiFilter(Body):
         self.width = recipe.filters * len(recipe.kernels)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        real = mask.flatten().nonzero()[:, 0]
-        return self.dropout(torch.cat([branch(vectors, mask, real) for branch in self.branches], dim=-1))
+        real = mask[..., None]
+        return self.dropout(torch.cat([branch(vectors, real) for branch in self.branches], dim=-1))
 
 
 class Branch(nn.Module):
@@ -44,8 +47,8 @@ class Branch(nn.Module):
         self.second = Normalised(filters, filters, kernel)
         self.shortcut = Normalised(size, filters, 1)
 
-    def forward(self, vectors: Tensor, mask: Tensor, real: Tensor) -> Tensor:
-        entered = torch.tanh(self.entry(vectors)) * mask[..., None]
+    def forward(self, vectors: Tensor, real: Tensor) -> Tensor:
+        entered = torch.tanh(self.entry(vectors)) * real
         return torch.tanh(self.second(torch.tanh(self.first(entered, real)), real) + self.shortcut(entered, real))
 
 
@@ -58,7 +61,16 @@ class Normalised(nn.Module):
         self.norm = nn.BatchNorm1d(outputs)
 
     def forward(self, states: Tensor, real: Tensor) -> Tensor:
-        convolved = self.convolution(states)
-        flat = convolved.flatten(0, 1)
-        self.norm.train(self.training and len(real) > 1)  # one word has no variance
-        return torch.zeros_like(flat).index_copy(0, real, self.norm(flat.index_select(0, real))).view(convolved.shape)
+        convolved, norm = self.convolution(states) * real, self.norm
+        mean, variance = norm.running_mean, norm.running_var
+        assert mean is not None and variance is not None
+        if self.training:  # by sums, since picking the positions out would wait for a GPU
+            values, count = convolved.float(), real.sum()
+            own_mean = values.sum(dim=(0, 1)) / count
+            own_variance = (values.square().sum(dim=(0, 1)) / count - own_mean.square()).clamp_min(0)
+            mean.lerp_(own_mean.detach(), MOMENTUM)
+            variance.lerp_(own_variance.detach() * count / (count - 1).clamp_min(1), MOMENTUM)
+            mean, variance = own_mean, own_variance
+        scale = norm.weight * (variance + norm.eps).rsqrt()
+        shift = (norm.bias - mean * scale).to(convolved.dtype)
+        return torch.addcmul(shift * real, convolved, scale.to(convolved.dtype))

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -17,10 +18,12 @@ from icdlab.evaluation.scores import Scores
 from icdlab.features.tokens import Reader, Tokens
 from icdlab.files.records import Record
 from icdlab.models.base import Attribution, Examination, Model, Recipe, TrainingData, covered
-from icdlab.models.parts.attribution import ExplainedNetwork, Weigher
+from icdlab.models.parts.attribution import THROUGH_THE_ENCODER, ExplainedNetwork, Weigher
 from icdlab.training.batching import Examples
+from icdlab.training.device import best_device, kernel_choice, uses_bf16
 from icdlab.training.dropout import quicken_dropout
-from icdlab.training.network import as_probabilities, batches, best_device, probabilities, uses_bf16
+from icdlab.training.memory import training_memory
+from icdlab.training.network import as_probabilities, batches, probabilities
 from icdlab.training.session import Session
 from icdlab.training.settings import TrainingSettings
 from icdlab.training.trainer import Trainer
@@ -55,7 +58,8 @@ class Blueprint:
 
 
 class NeuralRecipe(Recipe):
-    gpu_share: ClassVar[float] = 0.25
+    uses_gpu: ClassVar[bool] = True
+    uses_spans: ClassVar[bool] = True  # to choose among its evidence methods
 
     max_tokens: int = Field(4000, ge=8)
     training: TrainingSettings = TrainingSettings()
@@ -75,7 +79,9 @@ class NeuralRecipe(Recipe):
             return record.replace(concepts=data.concepts.names, rules=data.concepts.rule_set)
         return record
 
-    def untrained(self, data: TrainingData, seed: int) -> tuple["NeuralModel", Examples]:
+    def untrained(
+        self, data: TrainingData, seed: int, device: torch.device | None = None
+    ) -> tuple["NeuralModel", Examples]:
         torch.manual_seed(seed)
         model = NeuralModel(self, Blueprint(self.reader(data.features["tokens"]), self.network_record(data)))
         corpus, network = data.corpus, model.network
@@ -86,15 +92,22 @@ class NeuralRecipe(Recipe):
         quicken_dropout(network)
         train, bias = corpus.rows("train"), network.output_bias()
         if self.training.start_at_prevalence and bias is not None:
-            bias.data.copy_(torch.logit(torch.tensor((corpus.targets[train].sum(axis=0) + 0.5) / (len(train) + 1))))
+            prevalence = torch.tensor((corpus.targets[train].sum(axis=0) + 0.5) / (len(train) + 1))
+            bias.data.copy_(torch.logit(prevalence if bias.shape == prevalence.shape else prevalence.mean()))
         concepts = data.concepts.affirmed if self.uses_concepts else None
         tokens = Tokens(data.features["tokens"])
-        network.to(best_device())
+        network.to(device or best_device())
         return model, Examples(tokens, network.limit, corpus.targets, concepts, train, corpus.rows("val"))
+
+    def gpu_memory(self, data: TrainingData) -> float:
+        model, examples = self.untrained(data, 0, torch.device("cpu"))
+        return training_memory(model.network, examples, self.training)
 
     def fit(self, data: TrainingData, session: Session) -> "NeuralModel":
         model, examples = self.untrained(data, session.seed)
-        model.curve = Trainer(model.network, examples, self.training, session).run()
+        trainer = Trainer(model.network, examples, self.training, session)
+        model.curve = trainer.run()
+        model.still_improving = trainer.progress.still_improving
         return model
 
     def load(self, folder: Path) -> "NeuralModel":
@@ -113,8 +126,13 @@ class NeuralModel(Model):
         self.bf16 = trains_in_bf16 and self.network.encoder.is_large
         names = ["bf16" if reduced else "fp32" for reduced in (trains_in_bf16, self.bf16)]
         self.computation = "trained in {}, predicts in {}".format(*names) + self.network.encoder.kernel
-        self.budget = 1 if self.bf16 else 0  # in bf16 a note goes alone, or its batch would show in its scores
+        self.deterministic = recipe.training.deterministic
         self._offsets = lru_cache(1)(self.reader.offsets)
+
+    @property
+    def budget(self) -> int:
+        """In bf16 a note's batch shows in its scores, so on a CPU it goes alone. That would leave a GPU idle."""
+        return 1 if self.bf16 and self.network.device.type == "cpu" else 0
 
     def tokens(self, texts: Sequence[str]) -> list[np.ndarray]:
         return [ids[: self.network.limit] for ids in self.reader.ids(texts)]
@@ -134,8 +152,11 @@ class NeuralModel(Model):
         with self._precision():
             return Scores(self.labels, probabilities(self.network, notes, len(self.labels), self.budget))
 
-    def _precision(self) -> torch.autocast:
-        return torch.autocast(self.network.device.type, torch.bfloat16, enabled=self.bf16)
+    @contextmanager
+    def _precision(self) -> Iterator[None]:
+        device = self.network.device
+        with kernel_choice(device, self.deterministic), torch.autocast(device.type, torch.bfloat16, enabled=self.bf16):
+            yield
 
     def inner(self, texts: Sequence[str], names: Sequence[str]) -> list[torch.Tensor]:
         """Some of the network's inner values, each as notes x width."""
@@ -152,7 +173,7 @@ class NeuralModel(Model):
         return next(self.examine([text], method)).attribute(codes) if codes else []
 
     def examine(self, texts: Sequence[str], method: str) -> Iterator[Examination]:
-        budget = 1 if "gradient" in method else self.budget
+        budget = 1 if method in THROUGH_THE_ENCODER else self.budget
         for group, batch in batches(self.network.eval(), self.tokens(texts), budget):
             with self._precision():
                 logits, weigh = self.network.explain(batch, method)

@@ -40,7 +40,9 @@ class SavedModel:
         try:
             manifest = read_manifest(folder)
             code = _trusted_code(folder, trusts) if manifest.has_own_code else None
-            return cls(manifest, recipe(manifest.model, manifest.settings, code=code).load(folder), code)
+            model = recipe(manifest.model, manifest.settings, code=code).load(folder)
+            model.methods = tuple(sorted(model.methods, key=lambda method: method != manifest.evidence_method))
+            return cls(manifest, model, code)
         except (FileNotFoundError, SafetensorError, ValueError, KeyError) as error:
             raise IcdlabError(f"{folder} is incomplete or damaged ({type(error).__name__}); copy it again") from None
 

@@ -6,8 +6,10 @@
 
 The queries E_c start random, as in the authors' code; `named_queries` starts them from the concepts'
 names, as the paper's text suggests. The concept scores come from a side head and affect no code.
-Departure: notes are padded to their batch's longest, not to 6,144 tokens, which changes no result.
+Departure: notes are packed, and not padded to 6,144 tokens, which changes no result.
 """
+
+from collections.abc import Sequence
 
 import torch
 from pydantic import Field
@@ -86,10 +88,15 @@ class ShifaMindNetwork(BottleneckNetwork):
             return super().explain(batch, method)
         with torch.no_grad():
             encoded = self.encoder(batch)
-        with torch.enable_grad():
-            states = encoded.states.requires_grad_()
-            logits = self.read(encoded).logits
-        return logits, lambda _, columns: torch.cat([p.sum(dim=-1) for p in times_gradient(logits, states, columns)])
+        with torch.enable_grad():  # note by note, so that a code's backward pass is through its own note only
+            states = [own.detach().requires_grad_() for own in encoded.states.split(1)]
+            notes = zip(states, encoded.mask.split(1), encoded.summary.split(1), strict=True)
+            logits = [self.read(Encoded(*note)).logits for note in notes]
+
+        def weigh(note: int, columns: Sequence[int]) -> Tensor:
+            return torch.cat([product.sum(dim=-1) for product in times_gradient(logits[note], states[note], columns)])
+
+        return torch.cat(logits), weigh
 
     def gradients(self, summary: Tensor, head_input: Tensor) -> tuple[Tensor, Tensor]:
         """Equations 8 to 10, applied to the rows of W_d from the left so that no Jacobian is built."""

@@ -8,6 +8,7 @@ RECIPES = {
     "dcan": "dcan.Dcan",
     "laat": "laat.Laat",
     "plm-icd": "plm_icd.PlmIcd",
+    "plm-ca": "plm_ca.PlmCa",
     "kept": "kept.Kept",
     "gki-icd": "gki_icd.GkiIcd",
     "vanilla-cbm": "vanilla_cbm.VanillaCbm",

@@ -7,7 +7,7 @@ from icdlab.evaluation.results import HEADLINE
 from icdlab.evaluation.trials import MODEL, Trial
 from icdlab.features.pieces import ENCODER_RECORD, EncoderRecord
 from icdlab.files.atomic import atomic
-from icdlab.models.manifest import model_name
+from icdlab.models.manifest import model_name, read_manifest
 from icdlab.report.card_paths import card_path
 from icdlab.report.findings import Findings
 from icdlab.report.wording import metric_name, with_interval
@@ -51,6 +51,8 @@ def model_card(trial: Trial, findings: Findings) -> str:
         *(f"- {notice}" for notice in cohort.notices),
         f"- Encoder: {_encoder(trial)}",
         f"- Threshold: {trial.record.threshold:g}, tuned on validation.",
+        *(["- It was still improving on validation when its epochs ran out."] * trial.record.still_improving),
+        f"- Evidence: {read_manifest(trial.folder / MODEL).evidence_method}, chosen on validation.",
         f"- Notes longer than its context: {trial.record.truncated_share:.0%}.",
         f"- Weak codes (test F1 under {WEAK_F1}): {_listed(weak)}.",
         f"- Codes with too few test notes to judge: {len(cohort.labels) - len(supported):,}.",

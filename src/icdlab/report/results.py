@@ -12,6 +12,7 @@ from icdlab.report.table import Table
 from icdlab.report.wording import MISSING, figure, metric_name, p_value, with_interval
 
 INTERVALS = "Mean over seeds, with a 95% interval that allows for patients and seeds."
+STILL_IMPROVING = " (still improving)"
 RATES = [f"{mean}_{rate}" for mean in ("macro", "micro") for rate in ("precision", "recall")]
 
 
@@ -24,7 +25,7 @@ def leaderboard(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Table:
     )
     rows = [
         [
-            name,
+            name + STILL_IMPROVING * model.still_improving,
             str(len(model.trials)) if model.seeded else MISSING,
             figure(model.metrics[primary].sd),
             *(with_interval(model.metrics[metric]) for metric in metrics),
@@ -38,6 +39,8 @@ def leaderboard(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Table:
         f"{evaluation.notes:,} test notes. {INTERVALS} SD is that of the first metric between seeds. "
         "Tuned thresholds come from validation. The last row gives every note the training prevalence."
     )
+    if any(model.still_improving for model in evaluation.models.values()):
+        note += " A model that was still improving ran out of training.epochs, and more might raise its figures."
     return Table("leaderboard", "Leaderboard", note, ["Model", "Seeds", "SD", *map(metric_name, metrics)], rows)
 
 
@@ -73,7 +76,9 @@ def comparisons(name: str, title: str, pairs: Sequence[Comparison]) -> Table:
         [
             f"{pair.reference} − {pair.other}",
             metric_name(pair.metric),
-            pair.verdict + (" (this run only)" if pair.this_run_only else ""),
+            pair.verdict
+            + (" (this run only)" if pair.this_run_only else "")
+            + STILL_IMPROVING * bool(pair.still_improving),
             with_interval(pair.difference, signed=True),
             p_value(pair.p_holm),
             with_interval(pair.paired_bootstrap, signed=True),

@@ -24,5 +24,9 @@ def publish(sweep: SweepRecord, tracker: Tracker, client: Any) -> None:
 
 def _tags(trial: Trial, sweep: SweepRecord) -> dict[str, Any]:
     metric = sweep.evaluation.metric
-    own = {"threshold": trial.record.threshold, f"val_{metric}": trial.record.score(metric)}
+    own = {
+        "threshold": trial.record.threshold,
+        "still_improving": str(trial.record.still_improving).lower(),
+        f"val_{metric}": trial.record.score(metric),
+    }
     return {"sensitivity": sweep.cohort.sensitivity} | trial.record.task.as_json() | own

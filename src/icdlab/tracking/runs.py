@@ -118,7 +118,7 @@ class RunLog:
             self.client.set_terminated(run, "FAILED")
             return run
         record = trial.record
-        run = self._create(trial.name, tags, record.seconds)
+        run = self._create(trial.name, tags | {"still_improving": str(record.still_improving).lower()}, record.seconds)
         metrics = [
             *(
                 (f"curve/{name}", value, int(point["epoch"]))

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from icdlab.training.batching import Batch, passes
+from icdlab.training.batching import Batch, packed_passes, passes
 from icdlab.training.losses import bce
+
+GPU_PASS_TOKENS = 65_536
 
 
 @dataclass
@@ -30,11 +32,29 @@ class Network(nn.Module):
         """`loss` is minimised. The other entries are logged."""
         return {"loss": bce(self(batch).logits, batch.targets)}
 
+    def passes(self, lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
+        """A batch's notes in the groups that go through the network together."""
+        if self.training and self.has_batch_statistics:
+            return iter([np.arange(len(lengths))])
+        if getattr(self.encoder, "packs", False):
+            return packed_passes(lengths, budget)
+        # A recurrent layer's time follows the longest note, so one more pass costs it more than padding does.
+        return passes(lengths, budget, spares_padding=not self.is_recurrent)
+
+    @cached_property
+    def is_recurrent(self) -> bool:
+        return any(isinstance(module, nn.RNNBase) for module in self.modules())
+
+    @cached_property
+    def has_batch_statistics(self) -> bool:
+        """If so, a batch in several passes would have another gradient."""
+        return any(isinstance(module, nn.modules.batchnorm._BatchNorm) for module in self.modules())
+
     def enter_phase(self, phase: int) -> None:
         """Decide which parameters train."""
 
     def output_bias(self) -> Tensor | None:
-        """The parameter that holds a bias per code, if there is one."""
+        """The parameter that holds a bias per code or one for all, if there is one."""
         return None
 
     @property
@@ -45,36 +65,22 @@ class Network(nn.Module):
     def pass_tokens(self) -> int:
         """On a CPU, small passes stay in the cache. But a recurrent layer reads all its weights for each word."""
         if self.device.type == "cuda":
-            return 65_536
-        return 32_768 if any(isinstance(module, nn.RNNBase) for module in self.modules()) else 4096
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def has_fast_bf16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
-
-
-def uses_bf16(precision: str, device: torch.device) -> bool:
-    return has_fast_bf16(device) if precision == "auto" else precision == "bf16"
+            return GPU_PASS_TOKENS
+        return 32_768 if self.is_recurrent else 4096
 
 
 def batches(network: Network, notes: Sequence[np.ndarray], budget: int = 0) -> Iterator[tuple[np.ndarray, Batch]]:
     """Notes in passes for the network, with each pass's indexes."""
-    for group in passes(np.array([len(note) for note in notes]), budget or network.pass_tokens):
+    for group in network.passes(np.array([len(note) for note in notes]), budget or network.pass_tokens):
         yield group, Batch.of([notes[index] for index in group], network.device)
 
 
 @torch.no_grad()
 def probabilities(network: Network, notes: Sequence[np.ndarray], labels: int, budget: int = 0) -> np.ndarray:
     matrix = np.empty((len(notes), labels), np.float32)
-    network.eval()
-    for group, batch in batches(network, notes, budget):
-        matrix[group] = as_probabilities(network(batch).logits)
+    found = [(group, network(batch).logits) for group, batch in batches(network.eval(), notes, budget)]
+    for group, logits in found:  # only now, since reading them waits for a GPU
+        matrix[group] = as_probabilities(logits)
     return matrix
 
 

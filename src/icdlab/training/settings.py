@@ -21,10 +21,12 @@ class TrainingSettings(Settings):
     epochs: int = Field(20, ge=1)
     schedule: Literal["constant", "linear", "plateau"] = "constant"
     warmup: float = Field(0.0, ge=0)  # steps, or below 1 a share of all steps
+    plateau_factor: float = Field(0.9, gt=0, le=1)  # LAAT's
     plateau_patience: int = Field(2, ge=0)
     select_by: str = "macro_f1"  # on validation at 0.5, or `last`
     patience: int | None = Field(None, ge=1)  # epochs without a better one before stopping
     precision: Literal["auto", "fp32", "bf16"] = "auto"
+    deterministic: bool = True  # on a GPU, False is faster, and the same seed then gives a slightly different model
     start_at_prevalence: bool = False  # set each code's bias to its log-odds in train
 
     @field_validator("select_by")

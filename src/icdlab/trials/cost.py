@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import psutil
 import torch
 
+from icdlab.training.device import best_device
+
 MEGABYTE = 2**20
 
 
@@ -30,7 +32,8 @@ def measure_cost() -> Iterator[Cost]:
             if done.wait(0.1):
                 return
 
-    if torch.cuda.is_available():
+    on_gpu = best_device().type == "cuda"
+    if on_gpu:
         torch.cuda.reset_peak_memory_stats()
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
@@ -40,9 +43,5 @@ def measure_cost() -> Iterator[Cost]:
         done.set()
         watcher.join()
     cost.seconds = time.monotonic() - started
-    if torch.cuda.is_available():
+    if on_gpu:
         cost.peak_gpu_memory_mb = torch.cuda.max_memory_allocated() / MEGABYTE
-
-
-def device_name() -> str:
-    return torch.cuda.get_device_name() if torch.cuda.is_available() else f"{torch.get_num_threads()} CPU"

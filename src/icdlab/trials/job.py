@@ -43,12 +43,16 @@ class Job:
     def inputs(self) -> list[Path]:
         return [folder for folder in (self.corpus, self.concepts, *self.features.values()) if folder]
 
+    @property
+    def data(self) -> TrainingData:
+        """Only what its key covers."""
+        return TrainingData(Corpus(self.corpus, self.variant.recipe.uses_spans), self.features, self.concepts)
+
     def fit(self, session: Session) -> tuple[Model, Scores]:
-        """The model and its validation scores. It is shown only what its key covers."""
-        recipe = self.variant.recipe
-        corpus = Corpus(self.corpus, shows_spans=recipe.uses_spans)
-        model = recipe.fit(TrainingData(corpus, self.features, self.concepts), session)
-        return model, model.out_of_fold or predict_split(model, corpus, "val")
+        """The model and its validation scores."""
+        data = self.data
+        model = self.variant.recipe.fit(data, session)
+        return model, model.out_of_fold or predict_split(model, data.corpus, "val")
 
 
 def predict_split(model: Model, corpus: Corpus, split: str) -> Scores:

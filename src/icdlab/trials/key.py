@@ -12,7 +12,7 @@ from icdlab.trials.plan import Variant
 from icdlab.trials.space import SearchSettings
 
 # Of the code that models share. `tests/test_golden.py` fails until this goes up with a change of its behaviour.
-TRAINING_VERSION = 1
+TRAINING_VERSION = 2
 KEY_RECORD = "key.json"
 REASONS = {
     "data": "the notes or their codes changed",

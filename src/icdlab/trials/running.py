@@ -6,16 +6,18 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from icdlab.data.corpus import Corpus
 from icdlab.evaluation.scoring import measure, split_scorer
 from icdlab.evaluation.thresholds import tune_threshold
 from icdlab.evaluation.trials import MODEL, TRIAL_RECORD, TrialRecord
+from icdlab.explain.choosing import choose_method
+from icdlab.explain.evaluated_model import EvaluatedModel
 from icdlab.files.atomic import atomic_folder, remove
 from icdlab.files.hashing import versions
 from icdlab.models.manifest import Manifest, model_name
 from icdlab.models.saved import SavedModel
+from icdlab.training.device import device_name
 from icdlab.training.session import Session
-from icdlab.trials.cost import device_name, measure_cost
+from icdlab.trials.cost import measure_cost
 from icdlab.trials.job import Job, predict_split
 from icdlab.trials.key import KEY_RECORD
 from icdlab.trials.store import Store
@@ -47,29 +49,34 @@ def run_trial(
 
 
 def _train(job: Job, session: Session, out: Path) -> None:
-    corpus, variant = Corpus(job.corpus), job.variant
+    corpus, variant = job.data.corpus, job.variant
     resumed = bool(session.checkpoint and session.checkpoint.exists())
     with measure_cost() as cost:
         model, val = job.fit(session)
         test = predict_split(model, corpus, "test")
     scorer = split_scorer(corpus, "val", val)
     threshold = tune_threshold(scorer.gold, scorer.scores)
-    name = model_name(variant.name, job.key)
+    texts = list(corpus.texts(corpus.rows("val")))
     manifest = Manifest.of(
-        corpus.record, name=name, model=variant.model, settings=variant.settings, threshold=threshold
+        corpus.record,
+        name=model_name(variant.name, job.key),
+        model=variant.model,
+        settings=variant.settings,
+        threshold=threshold,
+        evidence_method=choose_method(EvaluatedModel(corpus, texts, model, val, threshold, seed=0, split="val")),
     )
     SavedModel(manifest, model, variant.own_code).save(out / MODEL)
     val.save(out, "val")
     test.save(out, "test")
     job.declared.write(out / KEY_RECORD)
-    sample = corpus.texts(corpus.rows("val")[:LENGTH_SAMPLE])
     TrialRecord(
         **corpus.record.task.as_json(),
         settings=variant.settings,
         threshold=threshold,
         validation={metric: values[0] for metric, values in measure(scorer, scorer.ones, threshold).items()},
         curve=list(model.curve),
-        truncated_share=float(np.mean([model.characters_read(text) < len(text) for text in sample])),
+        still_improving=model.still_improving,
+        truncated_share=float(np.mean([model.characters_read(text) < len(text) for text in texts[:LENGTH_SAMPLE]])),
         computation=model.computation,
         device=device_name(),
         resumed=resumed,

@@ -21,6 +21,7 @@ def watch_dvc() -> None:
         del watched[1:]
     if not watched or os.getpgid(watched[-1].pid) != os.getpgrp():
         sys.exit("DVC ended before this stage began.")  # and another process has adopted it
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job inherits it ignored
     threading.Thread(target=_end_after, args=(watched,), daemon=True).start()
 
 

@@ -9,6 +9,7 @@ from icdlab.training.batching import Batch
 from icdlab.training.network import Network
 
 ATTENTION, ATTENTION_GRADIENT, INPUT_GRADIENT = "attention", "attention-x-gradient", "input-gradient"
+THROUGH_THE_ENCODER = (ATTENTION_GRADIENT, INPUT_GRADIENT)  # a backward pass for each code, so a note goes alone
 Weigher = Callable[[int, Sequence[int]], Tensor]  # from a note of the batch and some codes, to codes x positions
 
 
@@ -16,6 +17,7 @@ class Encoder(nn.Module):
     width: int
     limit: int  # how many of a note's tokens are read
     kernel = ""  # a remark on its self-attention, if it has any
+    packs = False  # it does no work on padding
     is_large = False  # it predicts in the precision that it was trained in, and not in fp32
 
     def embedding_module(self) -> nn.Module:
@@ -35,8 +37,8 @@ class ExplainedNetwork(Network):
         return self.encoder.limit
 
     def explain(self, batch: Batch, method: str) -> tuple[Tensor, Weigher]:
-        """The logits, and from the same pass the weights. A method with gradients takes a batch of one note."""
-        if method in (ATTENTION_GRADIENT, INPUT_GRADIENT):
+        """The logits, and from the same pass the weights."""
+        if method in THROUGH_THE_ENCODER:
             return self._explain_by_gradients(batch, method)
         with torch.no_grad():
             output = self(batch)
@@ -65,7 +67,8 @@ class ExplainedNetwork(Network):
             )
             if method == ATTENTION_GRADIENT:
                 attention = torch.stack(list(output.attention.values())).mean(0)[0]
-                weights = weights[:, : attention.shape[1]] * attention.expand(output.logits.shape[1], -1)[columns]
+                shared = min(weights.shape[1], attention.shape[1])  # either may end in padding
+                weights = weights[:, :shared] * attention.expand(output.logits.shape[1], -1)[columns, :shared]
             return weights / weights.sum(dim=1, keepdim=True).clamp_min(1e-30)
 
         return output.logits, weigh

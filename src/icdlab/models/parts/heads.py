@@ -57,22 +57,36 @@ class LabelAttention(nn.Module):
     def forward(self, encoded: Encoded) -> Output:
         states = encoded.states
         keys = states if self.projection is None else torch.tanh(states @ self.projection)
+        if self.projection is None and len(self.queries) < states.shape[2]:
+            return self._from_one_product(encoded)
         attention = attend(self.queries, keys, encoded.mask)
         return Output(self.read_out(attention @ states), {"attention": attention})
+
+    def _from_one_product(self, encoded: Encoded) -> Output:
+        """w_l . (a_l H) = a_l . (H w_l). With few codes, the states are then read once, and all else is small."""
+        scores, votes = (encoded.states @ torch.cat([self.queries, self.read_out.weight]).T).mT.float().chunk(2, dim=1)
+        attention = scores.masked_fill(~encoded.mask[:, None], -torch.inf).softmax(dim=-1)
+        return Output((attention * votes).sum(dim=-1) + self.read_out.bias, {"attention": attention})
 
 
 class CrossAttention(nn.Module):
     """PLM-CA's: e_l = LayerNorm(softmax(H W_k q_l) (H W_v + b_v)), with one head and no scaling."""
 
-    def __init__(self, width: int, labels: int) -> None:
+    def __init__(self, width: int, labels: int, deviation: float = 0.02, shared_read_out: bool = False) -> None:
         super().__init__()
-        self.keys, self.values = matrix(width, width, 0.02), matrix(width, width, 0.02)
+        self.keys, self.values = matrix(width, width, deviation), matrix(width, width, deviation)
         self.value_bias = nn.Parameter(torch.zeros(width))
-        self.queries = matrix(labels, width, 0.02)
+        self.queries = matrix(labels, width, deviation)
         self.norm = nn.LayerNorm(width)
-        self.read_out = ReadOut(labels, width, 0.02)
+        self.read_out = ReadOut(1 if shared_read_out else labels, width, deviation)
 
     def forward(self, encoded: Encoded) -> Output:
-        attention = attend(self.queries, encoded.states @ self.keys, encoded.mask)
-        vectors = self.norm(attention @ (encoded.states @ self.values) + self.value_bias)
+        states = encoded.states
+        if len(self.queries) < states.shape[1]:  # the two projections go where there are fewer rows
+            attention = attend(self.queries @ self.keys.T, states, encoded.mask)
+            found = attention @ states @ self.values
+        else:
+            attention = attend(self.queries, states @ self.keys, encoded.mask)
+            found = attention @ (states @ self.values)
+        vectors = self.norm(found + self.value_bias)
         return Output(self.read_out(vectors), {"attention": attention}, {"vectors": vectors})

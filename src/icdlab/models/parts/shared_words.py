@@ -38,5 +38,7 @@ class SharedWords(nn.Module):
         counts = torch.zeros(len(ids), self.count + 1, device=ids.device)
         counts.scatter_add_(1, self.number[ids], torch.ones_like(ids, dtype=counts.dtype))
         counts[:, 0] = 0
-        counts, words = counts.topk(max(1, int((counts > 0).sum(dim=1).max())), dim=1, sorted=False)
+        # Counting them would wait for a GPU, so there D is as many as a note could have.
+        most = int((counts > 0).sum(dim=1).max()) if ids.is_cpu else min(self.count, ids.shape[1])
+        counts, words = counts.topk(max(1, most), dim=1, sorted=False)
         return words * (counts > 0), counts

@@ -4,24 +4,25 @@ import re
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
 from pydantic import Field, field_validator
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from icdlab.errors import IcdlabError
 from icdlab.features.pieces import PRETRAINED, SCRATCH, PieceReader, PieceSpec, quieten_transformers
 from icdlab.features.spec import FeatureSpec
 from icdlab.models.base import TrainingData
 from icdlab.models.neural import Blueprint, NeuralRecipe
-from icdlab.models.parts import kernels, modernbert
+from icdlab.models.parts import bert, modernbert
 from icdlab.models.parts.attribution import Encoder
 from icdlab.models.parts.heads import Encoded
+from icdlab.models.parts.packing import Chunks, Packing
 from icdlab.settings import Settings
-from icdlab.training.batching import Batch, length_mask, passes
+from icdlab.training.batching import Batch
+from icdlab.training.device import to_device
 
 SMALL = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
 NO_DROPOUT = {"attention_probs_dropout_prob": 0.0, "hidden_dropout_prob": 0.0}
@@ -30,6 +31,7 @@ SCRATCH_CONFIGS: dict[str, dict[str, Any]] = {
     "roberta": SMALL | NO_DROPOUT | {"max_position_embeddings": 514},
     "longformer": SMALL | NO_DROPOUT | {"max_position_embeddings": 4098, "attention_window": 16},
 }
+PACKED = {"modernbert": modernbert.encode} | dict.fromkeys(("bert", "roberta", "xlm-roberta"), bert.encode)
 LARGE_WIDTH = 512
 NAMES_CODE = re.compile("auto_map|_implementation")  # keys by which a configuration could ask for outside code
 OFFSET_POSITIONS = {"roberta", "xlm-roberta", "camembert", "longformer", "mpnet"}  # they count from 2
@@ -60,8 +62,6 @@ CHUNKED_ROBERTA = EncoderSettings(name="allenai/biomed_roberta_base", chunk=128,
 
 
 class TransformerRecipe(NeuralRecipe):
-    gpu_share: ClassVar[float] = 1.0
-
     encoder: EncoderSettings
 
     def effort(self) -> float:
@@ -87,8 +87,8 @@ class TransformerEncoder(Encoder):
         self.backbone = _backbone(self.settings, self.reader)
         config = self.backbone.config
         self.width, self.is_large = config.hidden_size, config.hidden_size >= LARGE_WIDTH
-        own = config.model_type in ("modernbert", *kernels.ARCHITECTURES)
-        self.kernel = f", with {kernels.NAME if own else config._attn_implementation} attention"
+        self.packs = config.model_type in PACKED
+        self.kernel = f", with {'packed' if self.packs else config._attn_implementation} attention"
         context = getattr(config, "max_position_embeddings", 512) - 2 * (config.model_type in OFFSET_POSITIONS)
         self.chunk = min(self.settings.chunk or context, context, recipe.max_tokens)
         self.opening = [self.reader.marker("cls"), *prompt]
@@ -119,19 +119,9 @@ class TransformerEncoder(Encoder):
 
     def chunk_states(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """States B x chunks x W x d, and their mask B x chunks x W."""
-        if self.settings.chunk_markers:
-            ids, lengths, used = _split(batch.ids, batch.lengths, self.room)
-            ids, lengths = self._mark(ids, lengths)
-        else:
-            ids, lengths, used = _split(*self._mark(batch.ids, batch.lengths), self.chunk)
-        real = length_mask(lengths, ids.shape[1])
-        ids = ids.masked_fill(~real, self.reader.marker("pad"))
-        states = self._encode(ids, real) if len(batch.ids) == 1 else self._encode_by_length(ids, real, lengths)
-        if used.all():
-            return states.unflatten(0, used.shape), real.unflatten(0, used.shape)
-        spread, mask = (states.new_zeros(*used.shape, *states.shape[1:]), real.new_zeros(*used.shape, real.shape[1]))
-        spread[used], mask[used] = states, real
-        return spread, mask
+        chunks = Chunks.of(batch, self.opening, self.reader.marker("sep"), self.chunk, self.settings.chunk_markers)
+        encode = PACKED.get(self.backbone.config.model_type, self._encode_padded)
+        return chunks.by_note(encode(self.backbone, chunks.ids, chunks.packing))
 
     @torch.no_grad()
     def describe(self, texts: Sequence[str], tokens: int = 30) -> Tensor:
@@ -143,38 +133,14 @@ class TransformerEncoder(Encoder):
             vectors.append(encoded.states.masked_fill(~encoded.mask[..., None], -torch.inf).amax(dim=1))
         return torch.cat(vectors)
 
-    def _mark(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        marked = torch.cat([ids.new_tensor(self.opening).expand(len(ids), -1), F.pad(ids, (0, 1))], dim=1)
-        ends = lengths + len(self.opening)
-        return marked.scatter(1, ends[:, None], self.reader.marker("sep")), ends + 1
-
-    def _encode_by_length(self, ids: Tensor, real: Tensor, lengths: Tensor) -> Tensor:
-        """The notes' last chunks are shorter than the others, and go in narrower passes."""
-        groups, parts = list(passes(lengths.cpu().numpy(), ids.numel())), []
-        if len(groups) == 1:
-            return self._encode(ids, real)
-        for group in groups:
-            width = int(lengths[group[0]])
-            parts.append(F.pad(self._encode(ids[group, :width], real[group, :width]), (0, 0, 0, ids.shape[1] - width)))
-        return torch.cat(parts).index_select(0, ids.new_tensor(np.argsort(np.concatenate(groups))))
-
-    def _encode(self, ids: Tensor, real: Tensor) -> Tensor:
-        config, inputs = self.backbone.config, dict[str, Any](attention_mask=real.long())
-        if config.model_type == "modernbert":
-            return modernbert.encode(self.backbone, ids, real)
-        if config.model_type == "longformer":
-            inputs["global_attention_mask"] = torch.zeros_like(ids).index_fill(1, ids.new_tensor(self.global_places), 1)
-        return self.backbone(input_ids=ids, **inputs).last_hidden_state
-
-
-def _split(ids: Tensor, lengths: Tensor, size: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The chunks in use with their lengths, and which of B x chunks they are. An empty note keeps one."""
-    size = min(size, ids.shape[1])
-    chunks = F.pad(ids, (0, -ids.shape[1] % size)).unflatten(1, (-1, size))
-    filled = (lengths[:, None] - size * torch.arange(chunks.shape[1], device=ids.device)).clamp(0, size)
-    used = filled > 0
-    used[:, 0] = True
-    return chunks[used], filled[used], used
+    def _encode_padded(self, backbone: Any, ids: Tensor, packing: Packing) -> Tensor:
+        """Any other architecture, through Hugging Face's own forward pass."""
+        ids = packing.pad(ids).masked_fill(~packing.mask, self.reader.marker("pad"))
+        inputs = {"attention_mask": packing.mask.long()}
+        if backbone.config.model_type == "longformer":
+            places = to_device(np.array(self.global_places), ids.device)
+            inputs["global_attention_mask"] = torch.zeros_like(ids).index_fill(1, places, 1)
+        return packing.pack(backbone(input_ids=ids, **inputs).last_hidden_state)
 
 
 def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: Path | None = None) -> Any:
@@ -182,7 +148,6 @@ def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: Path |
     from transformers.initialization import no_init_weights
 
     quieten_transformers()
-    kernels.register()
     if settings.scratch:
         ends = {"pad": "pad", "cls": "cls", "sep": "sep", "bos": "cls", "eos": "sep"}
         own: dict[str, Any] = {f"{name}_token_id": reader.marker(marker) for name, marker in ends.items()}
@@ -197,8 +162,6 @@ def _backbone(settings: EncoderSettings, reader: PieceReader, pretrained: Path |
         if hasattr(config, name):
             setattr(config, name, settings.attention_dropout)
     options: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
-    if config.model_type in kernels.ARCHITECTURES:
-        options["attn_implementation"] = kernels.NAME
     if pretrained:
         backbone = AutoModel.from_pretrained(pretrained, config=config, **options)
     else:

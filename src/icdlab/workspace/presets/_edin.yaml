@@ -4,7 +4,7 @@ cohort:
   splits: {method: stratified-patients, val: 0.10, test: 0.15, seed: 10}
   keep_unlabelled: false
 validation: {min_train_positives: 0}
-sweep: {run: [tfidf, ledger, caml, multirescnn, laat, plm-icd], seeds: 10}
+sweep: {run: [tfidf, ledger, caml, multirescnn, laat, plm-icd, plm-ca], seeds: 10}
 evaluation: {metric: micro_f1_tuned}
 models:
   caml:

@@ -10,4 +10,5 @@ models:
   shifamind: &multilingual {encoder: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}}
   vanilla-cbm: *multilingual
   plm-icd: *multilingual
+  plm-ca: *multilingual
   gki-icd: *multilingual

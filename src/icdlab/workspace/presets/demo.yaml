@@ -8,7 +8,7 @@ sweep:
         shifamind-no-cross-attention]
   seeds: 3
 explain: {pairs: 20, masking_pairs: 100}
-models:
+models:  # their budgets of epochs keep the demo to a few minutes, and the report marks those that needed more
   caml:
     filters: 64
     dropout: 0.1
@@ -26,6 +26,7 @@ models:
     training: &transformer-training {<<: *word-training, lr: 0.003}
   vanilla-cbm: {encoder: *modernbert, training: *transformer-training}
   plm-icd: {encoder: &roberta {name: "scratch:roberta"}, training: {<<: *transformer-training, epochs: 4}}
+  plm-ca: {encoder: *roberta, training: {<<: *transformer-training, epochs: 4}}
   gki-icd:
     encoder: {<<: *roberta, config: {num_hidden_layers: 1, hidden_dropout_prob: 0.05}}
     training: {<<: *transformer-training, epochs: 4}

@@ -1,0 +1,37 @@
+"""Compiling the parts of a layer around its attention, where that pays. It takes seconds, and once for all layers."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+LEAST_WIDTH, LEAST_TOKENS = 512, 8192  # below either, a GPU spends its time on launches, or the run is brief
+Function = TypeVar("Function", bound=Callable)
+
+
+def pays(backbone: nn.Module, states: Tensor) -> bool:
+    """Not for explanations, which go back through one pass many times. A compiled pass allows that only once."""
+    is_explaining = torch.is_grad_enabled() and not backbone.training
+    tokens, width = states.shape
+    return width >= LEAST_WIDTH and tokens >= LEAST_TOKENS and not is_explaining and can_compile(states.device)
+
+
+@cache
+def compiled(function: Function) -> Function:
+    return torch.compile(function, dynamic=True)  # type: ignore[return-value]
+
+
+@cache
+def can_compile(device: torch.device) -> bool:
+    """It needs Triton, a card that Triton knows, and a C compiler."""
+    if device.type != "cuda":
+        return False
+    with torch.enable_grad():
+        values = torch.ones(8, device=device, requires_grad=True)
+        try:
+            compiled(lambda own: own.sin().sum())(values).backward()
+        except Exception:  # each missing piece has an error of its own
+            return False
+    return True
