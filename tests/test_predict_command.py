@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from icdlab import Coder, IcdlabError
 from icdlab.cli import app
+from icdlab.commands.predict import Writer
 
 pytestmark = pytest.mark.xdist_group("ledger")
 TEXT = "🙂 Seen today.\r\nKnown hypertension."
@@ -80,3 +81,51 @@ def test_models_saved_in_every_format_still_predict_the_same(folder):
 def test_the_command_line_starts_light_and_with_telemetry_off():
     check = "import os, sys, icdlab.cli; print('numpy' in sys.modules, os.environ['MLFLOW_DISABLE_TELEMETRY'])"
     assert subprocess.check_output([sys.executable, "-c", check], env={}, text=True).split() == ["False", "true"]
+
+
+@pytest.fixture
+def many(bench, tmp_path):
+    return write_rows(tmp_path / "many.csv", [("id", "text"), *((n, bench.texts[n % 30]) for n in range(300))])
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+def test_a_broken_run_goes_on_where_it_stopped_unless_anything_has_changed(suffix, model, many, tmp_path, monkeypatch):
+    whole, out, coded, code = tmp_path / f"whole{suffix}", tmp_path / f"out{suffix}", [], Writer.__call__
+
+    def run(*options, dies_after=None):
+        def counting(self, notes):
+            if len(coded) == dies_after:
+                raise IcdlabError("killed")
+            coded.extend(notes)
+            return code(self, notes)
+
+        coded.clear()
+        monkeypatch.setattr(Writer, "__call__", counting)
+        predict(many, "--model", model, "--out", out, *options)
+        return len(coded)
+
+    predict(many, "--model", model, "--out", whole)
+    monkeypatch.setattr("icdlab.commands.resuming.SAVE_SECONDS", 0)
+    monkeypatch.setattr("icdlab.commands.predict.all_cores", lambda: 1)
+    assert run(dies_after=128) == 128 and not out.exists()
+    with out.with_name(f"{out.name}.partial").open("a") as file:
+        file.write("half a line")
+    assert run(dies_after=64) == 64
+    assert run() == 108 and out.read_bytes() == whole.read_bytes() and not list(tmp_path.glob("*.partial*"))
+    assert (run(dies_after=128), run("--top=2")) == (128, 300)
+    run(dies_after=128)
+    many.write_bytes(many.read_bytes().replace(b"Name", b"Nome", 1))
+    assert run() == 300 and len(out.read_bytes().splitlines()) == len(whole.read_bytes().splitlines())
+
+
+def test_all_cores_give_what_one_does(model, many, monkeypatch):
+    alone = predict(many, "--model", model)
+    monkeypatch.setattr("icdlab.commands.predict.all_cores", lambda: 2)
+    monkeypatch.setattr("icdlab.parallel.spread.__defaults__", (0,))
+    assert predict(many, "--model", model) == alone
+
+
+def test_a_ledger_predicts_without_torch_or_mlflow(model):
+    check = "import sys, icdlab; icdlab.Coder.load(sys.argv[1]).predict('gout'); "
+    check += "print({'torch', 'mlflow'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", check, model], text=True).strip() == "set()"

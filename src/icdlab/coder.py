@@ -1,8 +1,7 @@
 """Notes in, codes and evidence out. The command line, the service and the MLflow model all come here."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -17,7 +16,8 @@ from icdlab.knowledge.codes import CodeSystem
 from icdlab.knowledge.systems import SYSTEMS
 from icdlab.models.base import Attribution, Examination
 from icdlab.models.saved import SavedModel
-from icdlab.workspace.references import find_model
+from icdlab.parallel import in_batches
+from icdlab.workspace.references import Found, find_model
 
 if TYPE_CHECKING:
     from icdlab.models.ledger.account import Account
@@ -44,7 +44,8 @@ class Result:
     model: str  # its variant and the start of its trial's key
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        codes = [vars(code) | {"evidence": [dict(vars(span)) for span in code.evidence]} for code in self.codes]
+        return vars(self) | {"codes": codes}
 
 
 class Coder:
@@ -59,7 +60,10 @@ class Coder:
 
         A model that has its own code needs `trust_code`, unless the code is that workspace's.
         """
-        found = find_model(ref, Path(workspace))
+        return cls.open(find_model(ref, Path(workspace)), trust_code)
+
+    @classmethod
+    def open(cls, found: Found, trust_code: bool) -> "Coder":
         saved = SavedModel.load(found.folder, lambda code: trust_code or found.trusts(code))
         if found.model is None:
             return cls(saved)
@@ -107,7 +111,7 @@ class Coder:
             raise IcdlabError("top must be at least 1")
         examine = self.model.examine if evidence else self.model.examine_lazily
         named = (_as_note(note, place) for place, note in enumerate(notes))
-        while batch := list(islice(named, BATCH_NOTES)):
+        for batch in in_batches(named, BATCH_NOTES):
             texts, results = [note.text for note in batch], {}
             for found in examine(texts, self.model.methods[0]):
                 row = found.probabilities

@@ -34,7 +34,9 @@ def test_every_preset_takes_every_model(preset):
 @pytest.mark.parametrize("preset", ["table", "codiesp", "codiesp-en", "mimic-iv"])
 def test_a_preset_that_is_no_papers_trains_until_validation_stops_improving(preset):
     trainings = [own["training"] for own in settings_of(preset, sweep={"run": MODELS}).values() if "training" in own]
-    assert all(own["patience"] and own["select_by"] != "last" and own["epochs"] >= 5 * own["patience"] for own in trainings)
+    assert all(
+        own["patience"] and own["select_by"] != "last" and own["epochs"] >= 5 * own["patience"] for own in trainings
+    )
 
 
 def test_the_published_settings():

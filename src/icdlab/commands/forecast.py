@@ -22,7 +22,7 @@ from icdlab.workspace.extracts import extract_key, make_extract
 from icdlab.workspace.inputs import hash_inputs
 from icdlab.workspace.layout import Workspace
 from icdlab.workspace.params import Params, parse_params
-from icdlab.workspace.results import trials_in
+from icdlab.workspace.selection import trials_in
 
 
 @dataclass(frozen=True)

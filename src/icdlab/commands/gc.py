@@ -12,7 +12,7 @@ from icdlab.workspace.decisions import Decisions
 from icdlab.workspace.extracts import extract_key
 from icdlab.workspace.history import committed_keys
 from icdlab.workspace.layout import Workspace
-from icdlab.workspace.results import trials_in
+from icdlab.workspace.selection import trials_in
 
 
 def gc(dry_run: bool, force: bool) -> None:

@@ -1,7 +1,10 @@
 """`icdlab predict`."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, tee
 from pathlib import Path
 from typing import Any
@@ -9,31 +12,79 @@ from typing import Any
 from rich.text import Text
 
 from icdlab.coder import Coder, Result
-from icdlab.commands.output import counted, destination, write_lines
+from icdlab.commands.output import check_out, counted, write_lines
+from icdlab.commands.resuming import PartialOutput, Written
 from icdlab.files.notes import Note, read_notes
-from icdlab.files.spreadsheets import write_csv
+from icdlab.files.spreadsheets import write_rows
+from icdlab.parallel import all_cores, in_batches, spread
 from icdlab.terminal import console, printable, say, warn
+from icdlab.workspace.references import Found, find_model
 
 COLUMNS = ("id", "code", "title", "probability", "assigned", "evidence", "truncated", "synthetic_model", "model")
 AROUND = 36  # characters shown on each side of a span
+NOTES_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Writer:
+    """From notes to their part of the output. Each process loads the model for itself."""
+
+    found: Found
+    trust_code: bool
+    top: int | None
+    evidence: bool
+    as_csv: bool
+
+    @cached_property
+    def coder(self) -> Coder:
+        return Coder.open(self.found, self.trust_code)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "coder"}
+
+    def __call__(self, notes: list[Note]) -> Written:
+        text, results = io.StringIO(), self.coder.stream(notes, self.top, self.evidence)
+        if self.as_csv:
+            write_rows(text, _rows(results))
+        else:
+            write_lines(text, (result.as_json() for result in results))
+        return Written.of(notes, text.getvalue())
+
+    def write(self, notes: Iterable[Note], done: int = 0) -> Iterator[Written]:
+        cores = 1 if hasattr(self.coder.model, "network") else all_cores()  # a network uses them all by itself
+        return counted(spread(self, in_batches(notes, NOTES_AT_ONCE), cores), True, lambda part: part.notes, done)
 
 
 def predict(path: Path, ref: str | None, top: int | None, out: Path | None, evidence: bool, trust_code: bool) -> None:
     notes = read_notes(path)
-    first = next(notes)  # a bad file fails before the model loads
-    with destination(out, path, (".jsonl", ".csv")) as file:
-        coder, (to_code, to_show) = Coder.load(ref, trust_code=trust_code), tee(chain([first], notes))
-        if coder.warning and sys.stderr.isatty():
-            warn(coder.warning)
-        for_people = out is None and sys.stdout.isatty()
-        results = zip(to_show, counted(coder.stream(to_code, top, evidence), shown=not for_people), strict=True)
-        if for_people:
-            for note, result in results:
-                _show(note, result, evidence)
-        elif out and out.suffix.lower() == ".csv":
-            write_csv(file, COLUMNS, _rows(result for _, result in results))
-        else:
-            write_lines(file, (result.as_json() for _, result in results))
+    notes = chain([next(notes)], notes)  # a bad file fails before the model loads
+    if out:
+        check_out(out, path, (".jsonl", ".csv"))
+    writer = Writer(find_model(ref, Path()), trust_code, top, evidence, bool(out and out.suffix.lower() == ".csv"))
+    if writer.coder.warning and sys.stderr.isatty():
+        warn(writer.coder.warning)
+    if out:
+        _to_file(writer, path, notes, out)
+    elif sys.stdout.isatty():
+        to_code, to_show = tee(notes)
+        for note, result in zip(to_show, writer.coder.stream(to_code, top, evidence), strict=True):
+            _show(note, result, evidence)
+    else:
+        sys.stdout.writelines(part.text for part in writer.write(notes))
+
+
+def _to_file(writer: Writer, path: Path, notes: Iterator[Note], out: Path) -> None:
+    header = io.StringIO()
+    if writer.as_csv:
+        write_rows(header, [COLUMNS])
+    files = sorted((file.name, file.stat().st_mtime_ns) for file in writer.found.folder.iterdir())  # one may be edited
+    with PartialOutput(out, [writer.coder.name, files, writer.top, writer.evidence], header.getvalue()) as partial:
+        if not partial.skip_done(in_batches(notes, NOTES_AT_ONCE)):
+            notes = read_notes(path)
+        if partial.done:
+            warn(f"Going on after the {partial.done:,} notes that an earlier run coded.")
+        for part in writer.write(notes, partial.done):
+            partial.add(part)
 
 
 def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:

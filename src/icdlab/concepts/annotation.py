@@ -1,7 +1,7 @@
 """A cohort's concepts: every mention, and which concepts each note affirms."""
 
 from dataclasses import dataclass
-from itertools import islice
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -17,10 +17,12 @@ from icdlab.data.corpus import Corpus, indicator
 from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_rows
 from icdlab.files.records import Record
+from icdlab.parallel import in_batches, spread
 from icdlab.settings import Settings
 from icdlab.text.language import NEGEX, RuleSet
 
 CONCEPT_RECORD = "concepts.json"
+NOTES_AT_ONCE = 500
 TEXT, NUMBER = pa.string(), pa.int32()
 MENTIONS = pa.schema(
     dict(row=NUMBER, concept=TEXT, start=NUMBER, end=NUMBER, assertion=TEXT)
@@ -57,26 +59,47 @@ class Concepts:
         return cls(record.names, record.rules, indicator(affirmed, record.names))
 
 
-def annotate(corpus: Corpus, settings: ConceptSettings, out: Path, made_from: str = "") -> None:
+@dataclass(frozen=True)
+class _Annotated:
+    """Some notes."""
+
+    mentions: pa.Table | None
+    affirmed: list[list[str]]
+    named: int  # concepts, each counted once a note
+
+
+def _annotate(terms: tuple[str, ...], rule_set: str, notes: list[tuple[int, str]]) -> _Annotated:
+    found = {row: _finder(terms, rule_set).find(text) for row, text in notes}
+    rows = [(row, *mention) for row, mentions in found.items() for mention in mentions]
+    return _Annotated(
+        mentions=pa.table(list(zip(*rows, strict=True)), schema=MENTIONS) if rows else None,
+        affirmed=[sorted({m.concept for m in mentions if m.assertion == "affirmed"}) for mentions in found.values()],
+        named=sum(len({m.concept for m in mentions}) for mentions in found.values()),
+    )
+
+
+_finder = lru_cache(1)(MentionFinder)
+
+
+def annotate(corpus: Corpus, settings: ConceptSettings, out: Path, made_from: str = "", cores: int = 1) -> None:
     rule_set = NEGEX if settings.assertions == "negex" else corpus.record.language
-    finder = MentionFinder(read_vocabulary(settings.vocabulary), rule_set)
+    terms = tuple(read_vocabulary(settings.vocabulary))
     affirmed: list[list[str]] = []
-    named = 0
-    notes = enumerate(corpus.texts())
+    named, batches = 0, in_batches(enumerate(corpus.texts()), NOTES_AT_ONCE)
     with pq.ParquetWriter(out / "mentions.parquet", MENTIONS) as writer:
-        while batch := [(row, finder.find(text)) for row, text in islice(notes, 2000)]:
-            affirmed += [sorted({m.concept for m in found if m.assertion == "affirmed"}) for _, found in batch]
-            named += sum(len({m.concept for m in found}) for _, found in batch)
-            if rows := [(row, *mention) for row, found in batch for mention in found]:
-                writer.write_table(pa.table(list(zip(*rows, strict=True)), schema=MENTIONS))
+        for part in spread(partial(_annotate, terms, rule_set), batches, cores):
+            affirmed += part.affirmed
+            named += part.named
+            if part.mentions:
+                writer.write_table(part.mentions)
     pq.write_table(pa.table({"concepts": pa.array(affirmed, pa.list_(TEXT))}), out / "affirmed.parquet")
 
     training = corpus.rows("train")
-    prevalence = indicator(affirmed, finder.terms)[training].sum(axis=0) / max(1, len(training))
+    prevalence = indicator(affirmed, terms)[training].sum(axis=0) / max(1, len(training))
     kept = np.flatnonzero(prevalence >= settings.min_prevalence)
     if not len(kept):
         raise IcdlabError("no concept reaches concepts.min_prevalence; lower it, or set concepts.vocabulary")
-    names = [finder.terms[index] for index in kept]
+    names = [terms[index] for index in kept]
     ConceptRecord(
         names=names,
         prevalence=prevalence[kept].tolist(),

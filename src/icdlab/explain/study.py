@@ -1,6 +1,11 @@
 """All measures of interpretability, for each model of a sweep."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from math import inf
+from pathlib import Path
 
 import numpy as np
 
@@ -21,25 +26,42 @@ from icdlab.explain.settings import ExplainSettings
 from icdlab.models.base import Model
 from icdlab.models.recipes import recipe_class
 from icdlab.models.saved import SavedModel, Trust
+from icdlab.parallel import spread
 
 TRAINING_SAMPLE = 10_000  # notes for the TopC of a model that has concepts of its own
 EVIDENCE_SAMPLE = 300
 CODES_PER_CASE = 2
+MANY_NOTES = 1000  # of the test split
 
 
-def explain_sweep(
-    corpus: Corpus,
-    concepts: Concepts,
-    trials: list[Trial],
-    settings: ExplainSettings,
-    trusts: Trust,
-    say: Callable[[str], None],
-) -> Explanation:
-    texts = list(corpus.texts(corpus.rows("test")))
-    measures, cases = {}, _choose_cases(corpus, texts, settings)
-    for trial in trials:
-        say(f"Explaining {trial.name}")
-        saved, scores = SavedModel.load(trial.folder / MODEL, trusts), Scores.load(trial.folder, "test")
+@dataclass(frozen=True)
+class Explainer:
+    corpus: Corpus
+    concepts: Path
+    settings: ExplainSettings
+    trusts: Trust
+
+    def explain_sweep(self, trials: list[Trial], cores: int, say: Callable[[str], None]) -> Explanation:
+        """Networks use every core by themselves. The other models go side by side, if they have many notes."""
+        cases, measures = _choose_cases(self.corpus, self.settings), {}
+        networks = [trial for trial in trials if trial.record.curve]
+        others = [trial for trial in trials if not trial.record.curve]
+        explain, is_long = partial(self._explain, cases), len(self.corpus.rows("test")) >= MANY_NOTES
+        found = chain(
+            spread(explain, others, min(cores, len(others)), alone_seconds=0 if is_long else inf),
+            map(explain, networks),
+        )
+        for trial, (measured, shown) in zip(others + networks, found, strict=True):
+            say(f"Explained {trial.name}")
+            measures[trial.variant] = measured
+            for case, evidence in zip(cases, shown, strict=True):
+                case.models[trial.variant] = evidence
+        return Explanation(models=measures, cases=cases)
+
+    def _explain(self, cases: list[CaseStudy], trial: Trial) -> tuple[Interpretability, list[CaseEvidence]]:
+        corpus, settings = self.corpus, self.settings
+        saved, scores = SavedModel.load(trial.folder / MODEL, self.trusts), Scores.load(trial.folder, "test")
+        texts = list(corpus.texts(corpus.rows("test")))
         evaluated = EvaluatedModel(corpus, texts, saved.model, scores, trial.record.threshold, settings.seed)
         measured = Interpretability(
             seed=trial.seed,
@@ -48,11 +70,9 @@ def explain_sweep(
             rounding=_rounding(evaluated),
             evidence_rate=_evidence_rate(evaluated, min(EVIDENCE_SAMPLE, settings.notes)),
         )
-        shared = concepts if recipe_class(trial.model, saved.own_code).uses_concepts else None
-        measures[trial.variant] = _with_concept_measures(measured, evaluated, shared, settings)
-        for case in cases:
-            case.models[trial.variant] = _show(evaluated, case.note, case.code)
-    return Explanation(models=measures, cases=cases)
+        shared = Concepts.load(self.concepts) if recipe_class(trial.model, saved.own_code).uses_concepts else None
+        shown = [_show(evaluated, case.note, case.code) for case in cases]
+        return _with_concept_measures(measured, evaluated, shared, settings), shown
 
 
 def _with_concept_measures(
@@ -109,10 +129,10 @@ def _evidence_rate(evaluated: EvaluatedModel, size: int) -> dict[str, float]:
     return {code: float(np.mean(values)) for code, values in found.items()}
 
 
-def _choose_cases(corpus: Corpus, texts: list[str], settings: ExplainSettings) -> list[CaseStudy]:
+def _choose_cases(corpus: Corpus, settings: ExplainSettings) -> list[CaseStudy]:
     """Short notes with several codes, chosen without a look at any model."""
     rows, targets = corpus.rows("test"), corpus.targets[corpus.rows("test")]
-    order = np.lexsort(([len(text) for text in texts], -np.minimum(targets.sum(axis=1), 3)))
+    order = np.lexsort(([len(text) for text in corpus.texts(rows)], -np.minimum(targets.sum(axis=1), 3)))
     return [
         CaseStudy(note=int(note), row=int(rows[note]), code=corpus.labels[label])
         for note in order[: settings.cases]

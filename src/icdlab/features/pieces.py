@@ -1,7 +1,7 @@
 """A transformer's tokens: a published encoder's own, or whole words for one trained from scratch."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,14 @@ from icdlab.features.tokens import Tokens
 from icdlab.features.words import common_terms
 from icdlab.files.hashing import versions
 from icdlab.files.records import Record
+from icdlab.parallel import in_batches
 
 SCRATCH, PRETRAINED = "scratch", "pretrained"
 ENCODER_RECORD = "encoder.json"
 MARKERS = ("pad", "cls", "sep", "mask", "unk")
+# Of an encoder that is trained from scratch
+NORMALIZER = normalizers.Lowercase()
+SPLITTER = pre_tokenizers.Split(Regex(r"\w+|[^\w\s]"), "removed", invert=True)
 
 
 class EncoderRecord(Record):
@@ -76,8 +80,7 @@ class PieceSpec(FeatureSpec):
             source = inputs.files.require(self.name) if self._is_folder(inputs) else self.name
             reader = self._published(source, out / PRETRAINED)
         reader.save(out)
-        texts = inputs.corpus.texts()
-        batches = iter(lambda: list(islice(texts, 256)), [])
+        batches = in_batches(inputs.corpus.texts(), 256)  # the tokenizer spreads each over all cores
         Tokens.write(chain.from_iterable(map(reader.ids, batches)), out)
 
     def _is_folder(self, inputs: FeatureInputs) -> bool:
@@ -112,14 +115,12 @@ def quieten_transformers() -> None:
     logging.disable_progress_bar()
 
 
+def _pieces(text: str) -> list[str]:
+    return [piece for piece, _ in SPLITTER.pre_tokenize_str(NORMALIZER.normalize_str(text))]
+
+
 def _from_notes(inputs: FeatureInputs) -> PieceReader:
-    normalizer = normalizers.Lowercase()
-    splitter = pre_tokenizers.Split(Regex(r"\w+|[^\w\s]"), "removed", invert=True)
-
-    def pieces(text: str) -> list[str]:
-        return [piece for piece, _ in splitter.pre_tokenize_str(normalizer.normalize_str(text))]
-
-    vocabulary = [f"[{name}]" for name in MARKERS] + sorted(common_terms(inputs.corpus, pieces, 3))
+    vocabulary = [f"[{name}]" for name in MARKERS] + sorted(common_terms(inputs.corpus, _pieces, 3, inputs.cores))
     tokenizer = Tokenizer(models.WordLevel({piece: index for index, piece in enumerate(vocabulary)}, "[unk]"))
-    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, splitter
+    tokenizer.normalizer, tokenizer.pre_tokenizer = NORMALIZER, SPLITTER
     return PieceReader(tokenizer, EncoderRecord(markers={name: index for index, name in enumerate(MARKERS)}))

@@ -17,6 +17,7 @@ class FeatureInputs:
     corpus: Corpus
     articles: Path | None = None
     files: NamedFiles = field(default_factory=NamedFiles)
+    cores: int = 1
 
 
 class FeatureSpec(Settings):

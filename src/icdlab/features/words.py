@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from icdlab.errors import IcdlabError
 from icdlab.features.spec import FeatureInputs, FeatureSpec
 from icdlab.features.tokens import Tokens
 from icdlab.files.atomic import read_json, write_json
+from icdlab.parallel import in_batches, spread
 
 WORD = re.compile(r"(?<![^\W_])\d*[^\W\d_][^\W_]*")  # letters and digits, at least one of them a letter
 PAD, UNKNOWN = 0, 1
@@ -23,22 +26,31 @@ def words_of(text: str) -> list[str]:
     return " ".join(WORD.findall(text)).lower().split()
 
 
-def common_terms(corpus: Corpus, terms_of: Callable[[str], Iterable[str]], min_patients: int) -> Counter[str]:
+def common_terms(
+    corpus: Corpus, terms_of: Callable[[str], Iterable[str]], min_patients: int, cores: int = 1
+) -> Counter[str]:
     """The terms of the training notes that enough patients share, with the number of those patients."""
-    rows = corpus.rows("train")
-    notes_left = Counter(corpus.patients[rows].tolist())
     counts: Counter[str] = Counter()
-    pending: dict[int, set[str]] = {}
-    for patient, text in zip(corpus.patients[rows].tolist(), corpus.texts(rows), strict=True):
-        pending.setdefault(patient, set()).update(terms_of(text))
-        notes_left[patient] -= 1
-        if not notes_left[patient]:
-            counts.update(pending.pop(patient))
+    for part in spread(partial(_count_patients, terms_of), in_batches(_training_notes_by_patient(corpus), 256), cores):
+        counts.update(part)
     least = corpus.min_patients(min_patients)
     common = Counter({term: count for term, count in counts.items() if count >= least})
     if not common:
         raise IcdlabError(f"no word occurs in the training notes of {least} patients; more notes are needed")
     return common
+
+
+def _training_notes_by_patient(corpus: Corpus) -> Iterator[list[str]]:
+    rows = corpus.rows("train")
+    totals, pending = Counter(corpus.patients[rows].tolist()), dict[int, list[str]]()
+    for patient, text in zip(corpus.patients[rows].tolist(), corpus.texts(rows), strict=True):
+        pending.setdefault(patient, []).append(text)
+        if len(pending[patient]) == totals[patient]:
+            yield pending.pop(patient)
+
+
+def _count_patients(terms_of: Callable[[str], Iterable[str]], patients: list[list[str]]) -> Counter[str]:
+    return Counter(chain.from_iterable(set().union(*map(terms_of, texts)) for texts in patients))
 
 
 class WordReader:
@@ -53,7 +65,13 @@ class WordReader:
         return len(self.words) + 2
 
     def ids(self, texts: Sequence[str]) -> list[np.ndarray]:
-        return [np.array([self._ids.get(word, UNKNOWN) for word in words_of(text)], np.int32) for text in texts]
+        return [self.ids_of_words(words_of(text)) for text in texts]
+
+    def ids_of_words(self, words: Iterable[str]) -> np.ndarray:
+        return np.fromiter(map(self._ids.get, words, repeat(UNKNOWN)), np.int32)
+
+    def ids_of_all(self, texts: Iterable[str], cores: int) -> Iterator[np.ndarray]:
+        return chain.from_iterable(spread(self.ids, in_batches(texts, 256), cores))
 
     def offsets(self, text: str) -> np.ndarray:
         return np.array([match.span() for match in WORD.finditer(text)], int).reshape(-1, 2)
@@ -76,9 +94,9 @@ class WordSpec(FeatureSpec):
         from gensim.models import Word2Vec
 
         corpus = inputs.corpus
-        reader = WordReader(sorted(common_terms(corpus, words_of, self.min_patients)))
+        reader = WordReader(sorted(common_terms(corpus, words_of, self.min_patients, inputs.cores)))
         reader.save(out)
-        Tokens.write((reader.ids([text])[0] for text in corpus.texts()), out)
+        Tokens.write(reader.ids_of_all(corpus.texts(), inputs.cores), out)
         notes = _Sentences(Tokens(out), corpus.rows("train"), np.array(["", "", *reader.words], object))
         # One worker, because several would give other vectors on every run.
         model = Word2Vec(notes, vector_size=self.size, sg=self.skip_gram, epochs=self.epochs, min_count=0, workers=1)

@@ -3,15 +3,18 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, TextIO
 
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    writer = csv.writer(file)
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
+    write_rows(file, chain([header], rows))
+
+
+def write_rows(file: TextIO, rows: Iterable[Sequence[Any]]) -> None:
+    csv.writer(file).writerows(map(_inert, row) for row in rows)
 
 
 def _inert(cell: Any) -> Any:

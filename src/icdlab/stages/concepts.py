@@ -6,6 +6,7 @@ from icdlab.concepts.annotation import ConceptSettings, annotate
 from icdlab.data.corpus import Corpus
 from icdlab.files.atomic import atomic_folder
 from icdlab.files.hashing import hash_value
+from icdlab.parallel import all_cores
 from icdlab.text.language import NEGEX, language_hash
 from icdlab.workspace import layout as at
 from icdlab.workspace.inputs import hash_inputs
@@ -18,7 +19,7 @@ def run(workspace: Workspace) -> None:
 
 
 def build(workspace: Workspace, corpus: Corpus, out: Path) -> None:
-    annotate(corpus, workspace.section("concepts", ConceptSettings), out, made_from(workspace, corpus))
+    annotate(corpus, workspace.section("concepts", ConceptSettings), out, made_from(workspace, corpus), all_cores())
 
 
 def made_from(workspace: Workspace, corpus: Corpus) -> str:

@@ -5,6 +5,7 @@ from icdlab.features.articles import COVERAGE, Coverage
 from icdlab.features.building import PlannedFeature, build_feature
 from icdlab.features.spec import FeatureInputs
 from icdlab.files.atomic import atomic_folder, link_tree
+from icdlab.parallel import all_cores
 from icdlab.terminal import say
 from icdlab.workspace import layout as at
 from icdlab.workspace.inputs import named_files
@@ -25,4 +26,4 @@ def run(workspace: Workspace) -> None:
 
 def feature_inputs(workspace: Workspace, corpus: Corpus) -> FeatureInputs:
     articles = workspace.written("knowledge", KnowledgeSettings).articles
-    return FeatureInputs(corpus, articles, named_files(workspace, "features"))
+    return FeatureInputs(corpus, articles, named_files(workspace, "features"), all_cores())

@@ -12,3 +12,4 @@ class Session:
     checkpoint_seconds: float = 30.0
     on_epoch: Callable[[dict[str, float]], None] = lambda point: None
     on_checkpoint: Callable[[], None] = lambda: None
+    cores: int = 1  # that it may keep busy

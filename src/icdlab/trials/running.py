@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import torch
 from filelock import FileLock
 
 from icdlab.evaluation.scoring import measure, split_scorer
@@ -40,7 +41,8 @@ def run_trial(
         if not finished.exists():
             for leftover in running.glob(".partial-*"):  # the lock is ours, whichever host left these
                 remove(leftover)
-            session = Session(job.seed, running / CHECKPOINT, store.checkpoint_seconds, on_epoch, on_checkpoint)
+            checkpoint, cores = running / CHECKPOINT, torch.get_num_threads()
+            session = Session(job.seed, checkpoint, store.checkpoint_seconds, on_epoch, on_checkpoint, cores)
             with atomic_folder(running / "result") as out:
                 _train(job, session, out)
             finished.parent.mkdir(exist_ok=True)

@@ -21,8 +21,7 @@ from icdlab.workspace.champion import find_champion
 from icdlab.workspace.layout import Workspace
 from icdlab.workspace.lock import is_checked_out
 from icdlab.workspace.own_models import is_trusted
-from icdlab.workspace.results import trials_in
-from icdlab.workspace.selection import read_selection
+from icdlab.workspace.selection import read_selection, trials_in
 
 KEEPS_MODELS = (at.TRIALS, at.PROMOTED, at.PRIVATE, "mlartifacts")
 

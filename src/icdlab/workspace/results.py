@@ -2,16 +2,12 @@
 
 from icdlab.data.cohort_record import COHORT_RECORD, CohortRecord
 from icdlab.evaluation.results import Evaluation
-from icdlab.evaluation.trials import INDEX, Trial, best_trials, read_trials
+from icdlab.evaluation.trials import Trial, best_trials, read_trials
 from icdlab.tracking.runs import SweepRecord
 from icdlab.trials.selection import ModelRef, Selection
 from icdlab.workspace import layout as at
 from icdlab.workspace.layout import Workspace
-
-
-def trials_in(workspace: Workspace, output: str) -> list[Trial]:
-    """None while their stage runs, or before they are pulled."""
-    return read_trials(workspace / output) if (workspace / output / INDEX).exists() else []
+from icdlab.workspace.selection import trials_in
 
 
 def read_sweep(workspace: Workspace) -> SweepRecord:

@@ -2,7 +2,7 @@
 
 import re
 
-from icdlab.evaluation.trials import INDEX, best_trials, mean_validation, read_trials
+from icdlab.evaluation.trials import INDEX, Trial, best_trials, mean_validation, read_trials
 from icdlab.files.atomic import read_json
 from icdlab.files.records import Record
 from icdlab.tracking.registry import Registry
@@ -17,6 +17,11 @@ class Registered(Record):
     champion: str
     because: str
     versions: dict[str, int]
+
+
+def trials_in(workspace: Workspace, output: str) -> list[Trial]:
+    """None while their stage runs, or before they are pulled."""
+    return read_trials(workspace / output) if (workspace / output / INDEX).exists() else []
 
 
 def read_selection(workspace: Workspace) -> Selection | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from icdlab.files.hashing import hash_file
 from icdlab.files.notes import Note
 from icdlab.files.tables import TABLE_SUFFIXES, Row, read_table, table_suffix
 from icdlab.knowledge.codes import CodeSystem
+from icdlab.parallel import in_batches
 
 BATCH_ROWS = 2000
 
@@ -47,7 +47,7 @@ class PlainTable(Source):
             read_titles(table, settings.code_system, extract)
         codes: list[dict[str, Any]] = []
         notes = _notes([table for table in tables if table not in titles], settings, codes, extract)
-        batches = iter(lambda: list(islice(notes, BATCH_ROWS)), [])
+        batches = in_batches(notes, BATCH_ROWS)
         extract.write_notes(pa.Table.from_pylist(batch, NOTES) for batch in batches)
         extract.codes.append(pa.Table.from_pylist(codes, CODES))
 

@@ -7,8 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
-import torch
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import load_file, save_file
 from scipy.special import expit
 
 from icdlab.concepts.mentions import Mention
@@ -70,8 +69,8 @@ class LedgerModel(Model):
             code_features,
             meta_model,
         )
-        self.biases = meta_model.biases(torch.from_numpy(code_features)).double().numpy()
-        self.strengths = meta_model.strengths().double().numpy()
+        self.biases = meta_model.biases(code_features).astype(float)
+        self.strengths = meta_model.strengths().astype(float)
 
     @classmethod
     def weigh(
@@ -79,7 +78,7 @@ class LedgerModel(Model):
     ) -> "LedgerModel":
         old = learned.vocabulary
         features = np.hstack([learned.link_features, learned.code_features[old.link_codes]])
-        weights = meta_model.weights(torch.from_numpy(features)).double().numpy().round(4)
+        weights = meta_model.weights(features).astype(float).round(4)
         is_name = old.finder.is_name[old.link_concepts]
         kept = is_name | (np.abs(weights).max(axis=1, initial=0) >= SMALLEST_WEIGHT)
         used, concepts = np.unique(old.link_concepts[kept], return_inverse=True)
@@ -106,16 +105,15 @@ class LedgerModel(Model):
     def weigh_notes(self, notes: Notes) -> WeighedNotes:
         matches = self.vocabulary.read(notes)
         near = np.hstack([matches.near_features, self.code_features[matches.near_codes]])
-        near = self.meta_model.weights(torch.from_numpy(near), near=True).double().numpy()
+        near = self.meta_model.weights(near, near=True).astype(float)
         own = matches.hit_links < len(self.weights)
         pairs = np.empty((len(own), 2))
         pairs[own] = self.weights[matches.hit_links[own]]
         pairs[~own] = near[matches.hit_links[~own] - len(self.weights)]
-        strengths, entries = map(torch.from_numpy, (self.strengths[matches.mentions.kinds], matches.entry_of_mention))
-        scores = concept_scores(strengths, entries, len(matches.entry_notes))
+        strengths = self.strengths[matches.mentions.kinds]
+        scores = concept_scores(strengths, matches.entry_of_mention, len(matches.entry_notes))
         cells = np.unique(matches.hit_notes * len(self.codes) + matches.hit_codes, return_inverse=True)[1]
-        weights = hit_weights(scores[matches.hit_entries], torch.from_numpy(pairs), torch.from_numpy(cells), len(cells))
-        return WeighedNotes(notes, matches, scores.numpy(), weights.numpy())
+        return WeighedNotes(notes, matches, scores, hit_weights(scores[matches.hit_entries], pairs, cells))
 
     def account(self, text: str) -> Account:
         [weighed] = self._weighed([text])
@@ -235,16 +233,14 @@ class LedgerModel(Model):
         near = vocabulary.near.record if vocabulary.near else None
         record = LedgerRecord(codes=self.codes, labels=len(self.labels), language=self.language, near=near)
         record.write(folder / "ledger.json", indent=None)
-        tensors = {"code_features": torch.from_numpy(self.code_features).contiguous(), **self.meta_model.state_dict()}
+        tensors = {"code_features": np.ascontiguousarray(self.code_features), **self.meta_model.parameters}
         save_file(tensors, folder / "weights.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> "LedgerModel":
         record = LedgerRecord.read(folder / "ledger.json")
         tensors = load_file(folder / "weights.safetensors")
-        meta_model = MetaModel()
-        code_features = tensors.pop("code_features").numpy()
-        meta_model.requires_grad_(False).load_state_dict(tensors)
+        code_features, meta_model = tensors.pop("code_features"), MetaModel(tensors)
         number = {code: place for place, code in enumerate(record.codes)}
         phrases, links = dict[tuple[str, ...], Phrase](), list[tuple[float, ...]]()
         for line, concept in enumerate(read_json(folder / "vocabulary.json"), 2):

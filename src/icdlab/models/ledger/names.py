@@ -54,7 +54,9 @@ class Names:
     spellings: dict[str, str]  # a word for each stem that may be mined
 
     @classmethod
-    def collect(cls, corpus: Corpus, rows: np.ndarray, seen: list[str], unseen: bool, edits: Path | None) -> "Names":
+    def collect(
+        cls, corpus: Corpus, rows: np.ndarray, seen: list[str], unseen: bool, edits: Path | None, cores: int
+    ) -> "Names":
         system, language = corpus.system, corpus.record.language
         codes = list(seen)
         if unseen:
@@ -80,7 +82,7 @@ class Names:
             official=sorted({(code, stems) for name, code in names if (stems := stems_of(name, OFFICIAL_LANGUAGE))}),
             marked=list(_marked(corpus, rows, number)),
             banned=banned,
-            spellings=_spellings(corpus),
+            spellings=_spellings(corpus, cores),
         )
 
     def phrases(self, marked: list[MarkedSpan]) -> dict[Stems, Phrase]:
@@ -104,8 +106,12 @@ def _marked(corpus: Corpus, rows: np.ndarray, number: Mapping[str, int]) -> Iter
     return (span for span in found if span.stems and len(patients[span.words]) >= corpus.min_patients(1))
 
 
-def _spellings(corpus: Corpus) -> dict[str, str]:
-    counts = common_terms(corpus, lambda text: WORD.findall(text.lower()), 2)
+def _words(text: str) -> list[str]:
+    return WORD.findall(text.lower())
+
+
+def _spellings(corpus: Corpus, cores: int) -> dict[str, str]:
+    counts = common_terms(corpus, _words, 2, cores)
     words = sorted(counts, key=lambda word: (counts[word], word))
     return {key: word for word in words if (key := stem(word, corpus.record.language))}
 

@@ -5,18 +5,21 @@ import unicodedata
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import Stemmer
 
 from icdlab.models.base import ranges
+from icdlab.parallel import in_batches, spread
 from icdlab.text.assertions import ASSERTIONS, Context
 from icdlab.text.language import language as language_of
 from icdlab.text.matching import fold
 
 WORD = re.compile(r"\[\*\*.*?\*\*\]|(?:[^\W_]|[\u0300-\u036f])+|[,:()]")
 CUE_REACH = 6  # content words, backwards
+NOTES_AT_ONCE = 256
+COLUMN_TYPES = dict(words="i", sentences="i", clauses="B", assertions="B", places="B", starts="i", lengths="H")
 PLACES = ("", "opening", "history", "diagnosis", "medication")
 
 
@@ -62,26 +65,25 @@ class Notes:
         return int(self.starts[first]), int(self.starts[last]) + int(self.lengths[last])
 
     @classmethod
-    def read(cls, texts: Iterable[str], language: str) -> "Notes":
+    def read(cls, texts: Iterable[str], language: str, cores: int = 1) -> "Notes":
         numbers: dict[str, int] = {}
-        types = {
-            "words": "i",
-            "sentences": "i",
-            "clauses": "B",
-            "assertions": "B",
-            "places": "B",
-            "starts": "i",
-            "lengths": "H",
-        }
-        columns, bounds, sentences = {name: array(code) for name, code in types.items()}, [0], 0
-        for text in texts:
-            own = _read_note(text, language, numbers)
-            own["sentences"] += sentences
-            sentences = int(own["sentences"].max(initial=sentences)) + 1
-            bounds.append(bounds[-1] + len(own["words"]))
-            for name, values in own.items():
-                columns[name].frombytes(values.astype(types[name]).tobytes())
+        columns, bounds, sentences = {name: array(code) for name, code in COLUMN_TYPES.items()}, [0], 0
+        for stems, notes in spread(partial(_read_notes, language), in_batches(texts, NOTES_AT_ONCE), cores):
+            renumbered = np.array([numbers.setdefault(word, len(numbers)) for word in stems], int)
+            for own in notes:
+                own |= {"words": renumbered[own["words"]], "sentences": own["sentences"] + sentences}
+                sentences = int(own["sentences"].max(initial=sentences)) + 1
+                bounds.append(bounds[-1] + len(own["words"]))
+                for name, values in own.items():
+                    columns[name].frombytes(values.astype(COLUMN_TYPES[name]).tobytes())
         return cls(list(numbers), np.array(bounds), **{name: np.asarray(values) for name, values in columns.items()})
+
+
+def _read_notes(language: str, texts: list[str]) -> tuple[list[str], list[dict[str, np.ndarray]]]:
+    """The stems of these notes, and each note's columns, with its words as places among those stems."""
+    numbers: dict[str, int] = {}
+    notes = [_read_note(text, language, numbers) for text in texts]
+    return list(numbers), notes
 
 
 def _read_note(text: str, language: str, numbers: dict[str, int]) -> dict[str, np.ndarray]:

@@ -6,7 +6,7 @@ A concept is a phrase. Its score, from 0 to 1, says how far the note affirms it,
 every code. Its weights may be negative. Fitting has three steps:
 
 1. `learning` builds a vocabulary and its statistics from all folds but one, and reads that one.
-2. `meta_model` learns from those readings what such statistics are worth.
+2. `meta_fit` learns from those readings what such statistics are worth.
 3. A vocabulary is built from all the notes, and the meta-model gives its links their weights.
 """
 
@@ -23,7 +23,6 @@ from icdlab.features.spec import FeatureSpec
 from icdlab.files.hashing import versions
 from icdlab.models.base import Recipe, TrainingData
 from icdlab.models.ledger.learning import CodedNotes, Learned, learn
-from icdlab.models.ledger.meta_model import Fold, fit_meta_model
 from icdlab.models.ledger.model import LedgerModel
 from icdlab.models.ledger.names import OFFICIAL_LANGUAGE, Names
 from icdlab.models.ledger.notes import PLACES, Notes
@@ -32,7 +31,6 @@ from icdlab.text.language import language_hash
 from icdlab.training.session import Session
 
 ENOUGH_HELD_OUT = 4000  # notes; once the meta-model has that many, further folds are skipped
-HITS_PER_STEP = 400_000
 MENTION_STRENGTH, OPENING_STRENGTH = 0.6, 0.95  # in the regression, before the meta-model has learned its own
 
 
@@ -56,9 +54,13 @@ class Ledger(Recipe):
         return versions("pystemmer", *corpus.system.libraries) | {name: language_hash(name) for name in languages}
 
     def fit(self, data: TrainingData, session: Session) -> LedgerModel:
+        from icdlab.models.ledger.meta_fit import Fold, fit_meta_model, read_folds  # only this needs torch
+
         corpus, language = data.corpus, data.corpus.record.language
         rows = np.flatnonzero(np.isin(corpus.splits, ["train", "val"] if self.fit_on_validation else ["train"]))
-        coded = self._coded_notes(corpus, rows, self.vocabulary and data.features["vocabulary"] / self.vocabulary.name)
+        coded = self._coded_notes(
+            corpus, rows, self.vocabulary and data.features["vocabulary"] / self.vocabulary.name, session.cores
+        )
         is_val, everyone = corpus.splits[rows] == "val", np.arange(len(rows))
         patient = np.unique(coded.patients, return_inverse=True)[1]
         count = self.folds if is_val.any() else max(self.folds, len(rows) // ENOUGH_HELD_OUT)
@@ -69,9 +71,9 @@ class Ledger(Recipe):
             if not is_val.any() and (fold_of < fold).sum() >= ENOUGH_HELD_OUT * 0.9:
                 break
             learned = self._learn(coded, everyone[fold_of != fold])
-            of_train += _read(learned, coded, everyone[(fold_of == fold) & ~is_val])
+            of_train += read_folds(learned, coded, everyone[(fold_of == fold) & ~is_val])
             if len(own := everyone[(fold_of == fold) & is_val]):
-                of_val += _read(learned, coded, own)
+                of_val += read_folds(learned, coded, own)
                 held_out.append((learned, own))
         meta_model = fit_meta_model(of_train + of_val, self.steps)
         model = LedgerModel.weigh(self._learn(coded, everyone), meta_model, coded.names.codes, coded.labels, language)
@@ -93,11 +95,11 @@ class Ledger(Recipe):
     def load(self, folder: Path) -> LedgerModel:
         return LedgerModel.load(folder)
 
-    def _coded_notes(self, corpus: Corpus, rows: np.ndarray, edits: Path | None) -> CodedNotes:
+    def _coded_notes(self, corpus: Corpus, rows: np.ndarray, edits: Path | None, cores: int) -> CodedNotes:
         gold, beyond_labels = [corpus.codes[row] for row in rows], corpus.record.score_all_codes
         seen = corpus.labels + (sorted(set().union(*gold).difference(corpus.labels)) if beyond_labels else [])
-        names = Names.collect(corpus, rows, seen, beyond_labels and self.near_matches, edits)
-        notes = Notes.read(corpus.texts(rows), corpus.record.language)
+        names = Names.collect(corpus, rows, seen, beyond_labels and self.near_matches, edits, cores)
+        notes = Notes.read(corpus.texts(rows), corpus.record.language, cores)
         least = corpus.min_patients(self.min_patients)
         restricted = corpus.record.sensitivity == "restricted"
         targets = indicator(gold, names.codes)
@@ -108,14 +110,3 @@ class Ledger(Recipe):
         return learn(
             coded, chosen, np.where(opening, OPENING_STRENGTH, MENTION_STRENGTH), self.near_matches, self.penalty
         )
-
-
-def _read(learned: Learned, coded: CodedNotes, notes: np.ndarray) -> list[Fold]:
-    """In parts that each make one step of the meta-model's fit."""
-    folds, size = [], 128
-    while len(notes):
-        part, notes = notes[:size], notes[size:]
-        matches = learned.vocabulary.read(coded.notes.take(part))
-        folds.append(Fold.of(learned, matches, coded.targets[part]))
-        size = int(np.clip(len(part) * HITS_PER_STEP / max(1, len(matches.hit_links)), 8, 512))
-    return folds
