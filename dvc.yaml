@@ -28,6 +28,8 @@ stages:
         persist: true
     - .icdlab/inputs/features.json:
         persist: true
+    - .icdlab/inputs/validate.json:
+        persist: true
     - .icdlab/inputs/promotion.json:
         persist: true
     - .icdlab/inputs/register.json:
@@ -80,12 +82,15 @@ stages:
     cmd: icdlab stage validate
     deps:
     - .icdlab/fingerprints/validate
+    - .icdlab/inputs/validate.json
     - data/cohort
     - data/concepts
     params:
     - validation
     outs:
     - results/validation.json:
+        push: true
+    - results/validation:
         push: true
   features:
     cmd: icdlab stage features
@@ -155,6 +160,7 @@ stages:
     - data/concepts
     - data/features
     - results/validation.json
+    - results/validation
     params:
     - preset
     outs:

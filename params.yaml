@@ -100,12 +100,22 @@ sharing:
 search: {}
 
 models:
-  shifamind-no-alignment:
-    extends: shifamind
-    alignment_weight: 0.0
-  shifamind-no-cross-attention:
-    extends: shifamind
-    cross_attention: false
+  shifamind-no-alignment: {extends: shifamind, alignment_weight: 0.0, max_tokens: inherit, training: {
+      lr: inherit, head_lr: inherit, weight_decay: inherit, eps: inherit, clip: inherit, batch_size: inherit,
+      pass_tokens: inherit, epochs: inherit, schedule: inherit, warmup: inherit, plateau_factor: inherit,
+      plateau_patience: inherit, select_by: inherit, patience: inherit, precision: inherit, deterministic: inherit,
+      start_at_prevalence: inherit}, encoder: {name: inherit, revision: inherit, config: {}, chunk: inherit,
+      chunk_markers: inherit, attention_dropout: inherit, checkpointing: inherit}, focal_alpha: inherit,
+    focal_gamma: inherit, diagnosis_weight: inherit, concept_weight: inherit, heads: inherit, attention_dropout: inherit,
+    cross_attention: inherit, named_queries: inherit}
+  shifamind-no-cross-attention: {extends: shifamind, cross_attention: false, max_tokens: inherit, training: {
+      lr: inherit, head_lr: inherit, weight_decay: inherit, eps: inherit, clip: inherit, batch_size: inherit,
+      pass_tokens: inherit, epochs: inherit, schedule: inherit, warmup: inherit, plateau_factor: inherit,
+      plateau_patience: inherit, select_by: inherit, patience: inherit, precision: inherit, deterministic: inherit,
+      start_at_prevalence: inherit}, encoder: {name: inherit, revision: inherit, config: {}, chunk: inherit,
+      chunk_markers: inherit, attention_dropout: inherit, checkpointing: inherit}, focal_alpha: inherit,
+    focal_gamma: inherit, diagnosis_weight: inherit, concept_weight: inherit, heads: inherit, attention_dropout: inherit,
+    alignment_weight: inherit, named_queries: inherit}
   shifamind-named-queries:
     extends: shifamind
     named_queries: true
@@ -125,6 +135,24 @@ models:
       clip: 1.0
       select_by: map
       start_at_prevalence: true
+      head_lr: null
+      weight_decay: 0.0
+      eps: 1.0e-08
+      pass_tokens: null
+      plateau_factor: 0.9
+      plateau_patience: 2
+      patience: 10
+      precision: auto
+      deterministic: true
+    max_tokens: 4000
+    words:
+      min_patients: 3
+      size: 100
+      skip_gram: true
+      epochs: 5
+    freeze_vectors: false
+    label_smoothing: 0.0
+    kernel: 4
   multirescnn:
     kernels: [3, 5]
     filters: 16
@@ -165,12 +193,34 @@ models:
       clip: 1.0
       select_by: map
       start_at_prevalence: true
+      head_lr: null
+      weight_decay: 0.0
+      eps: 1.0e-08
+      pass_tokens: null
+      plateau_factor: 0.9
+      plateau_patience: 2
+      patience: 5
+      precision: auto
+      deterministic: true
+    max_tokens: 4000
+    words:
+      min_patients: 3
+      size: 100
+      skip_gram: true
+      epochs: 5
+    label_smoothing: 0.0
   mcda:
     topics: 20
     topic_iterations: 100
   shifamind:
     encoder:
       name: scratch:modernbert
+      revision: null
+      config: {}
+      chunk: null
+      chunk_markers: true
+      attention_dropout: null
+      checkpointing: false
     heads: 4
     attention_dropout: 0.0
     training:
@@ -182,9 +232,32 @@ models:
       clip: 1.0
       select_by: map
       start_at_prevalence: true
+      head_lr: null
+      weight_decay: 0.01
+      eps: 1.0e-08
+      pass_tokens: null
+      plateau_factor: 0.9
+      plateau_patience: 2
+      patience: null
+      precision: auto
+      deterministic: true
+    max_tokens: 6144
+    focal_alpha: 0.75
+    focal_gamma: 2.0
+    diagnosis_weight: 2.0
+    concept_weight: 0.3
+    alignment_weight: 0.5
+    cross_attention: true
+    named_queries: false
   vanilla-cbm:
     encoder:
       name: scratch:modernbert
+      revision: null
+      config: {}
+      chunk: null
+      chunk_markers: true
+      attention_dropout: null
+      checkpointing: false
     training:
       lr: 0.003
       epochs: 6
@@ -194,9 +267,29 @@ models:
       clip: 1.0
       select_by: map
       start_at_prevalence: true
+      head_lr: null
+      weight_decay: 0.01
+      eps: 1.0e-08
+      pass_tokens: null
+      plateau_factor: 0.9
+      plateau_patience: 2
+      patience: null
+      precision: auto
+      deterministic: true
+    max_tokens: 6144
+    focal_alpha: 0.75
+    focal_gamma: 2.0
+    diagnosis_weight: 2.0
+    concept_weight: 0.3
   plm-icd:
     encoder:
       name: scratch:roberta
+      revision: null
+      config: {}
+      chunk: 128
+      chunk_markers: false
+      attention_dropout: null
+      checkpointing: false
     training:
       lr: 0.003
       epochs: 4
@@ -206,6 +299,16 @@ models:
       clip: 1.0
       select_by: map
       start_at_prevalence: true
+      head_lr: null
+      weight_decay: 0.0
+      eps: 1.0e-08
+      pass_tokens: null
+      plateau_factor: 0.9
+      plateau_patience: 2
+      patience: null
+      precision: auto
+      deterministic: true
+    max_tokens: 3072
   plm-ca:
     encoder:
       name: scratch:roberta
@@ -224,6 +327,11 @@ models:
       config:
         num_hidden_layers: 1
         hidden_dropout_prob: 0.05
+      revision: null
+      chunk: 128
+      chunk_markers: false
+      attention_dropout: null
+      checkpointing: false
     training:
       lr: 0.003
       epochs: 4
@@ -233,9 +341,27 @@ models:
       clip: 1.0
       select_by: map
       start_at_prevalence: true
+      head_lr: null
+      weight_decay: 0.0
+      eps: 1.0e-08
+      pass_tokens: null
+      plateau_factor: 0.9
+      plateau_patience: 2
+      patience: null
+      precision: auto
+      deterministic: true
+    max_tokens: 3072
+    similarity_weight: 0.5
+    rdrop_weight: 10.0
   kept:
     encoder:
       name: scratch:longformer
+      revision: null
+      config: {}
+      chunk: null
+      chunk_markers: true
+      attention_dropout: null
+      checkpointing: false
     description_tokens: 3
     training:
       lr: 0.003
@@ -246,3 +372,25 @@ models:
       clip: 1.0
       select_by: map
       start_at_prevalence: true
+      head_lr: null
+      weight_decay: 0.001
+      eps: 1.0e-07
+      pass_tokens: null
+      plateau_factor: 0.9
+      plateau_patience: 2
+      patience: null
+      precision: auto
+      deterministic: true
+    max_tokens: 4096
+  tfidf:
+    min_patients: 3
+    max_terms: 200000
+    inverse_penalty: 100.0
+  ledger:
+    vocabulary: null
+    near_matches: false
+    fit_on_validation: false
+    folds: 5
+    steps: 400
+    penalty: 2.0
+    min_patients: 3

@@ -37,7 +37,7 @@ def write_table(path, count=240, codes=COMMON):
 
 
 def write_workspace(folder, preset, data=(), settings=None):
-    for name, content in workspace_files(choose_params(preset, data, CHEAP | (settings or {}))).items():
+    for name, content in workspace_files(choose_params(preset, data, CHEAP | (settings or {})), folder).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content)
     return Workspace(folder)
@@ -83,7 +83,8 @@ class InProcess:
             self.trained.append(job.name)
             self.keys.append(job.key)
             try:
-                errors.append(staging.run(job, lambda point: None))
+                staging.run(job, lambda point: None)
+                errors.append(None)
             except Exception as error:
                 errors.append(describe(error))
         return errors

@@ -69,6 +69,7 @@ class Lab:
             monkeypatch.setenv(name, value)
         monkeypatch.setattr("dvc.stage.run._run", _run_stage)
         monkeypatch.setattr("icdlab.report.page.FIGURES", {})
+        monkeypatch.setattr("icdlab.report.model_page.MODEL_FIGURES", {})
         monkeypatch.setattr("icdlab.commands.stage.watch_dvc", lambda: None)
 
     def new(self, data, settings=None, name="study"):

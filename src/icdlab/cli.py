@@ -172,6 +172,14 @@ def promote(
 
 
 @app.command()
+def repeat(run: Annotated[str, Argument(help="The id of a trial's run in MLflow.")], folder: Path) -> None:
+    """Make a workspace that trains a run's trial again, from its record."""
+    from icdlab.commands.repeat import repeat
+
+    repeat(run, folder)
+
+
+@app.command()
 def export(folder: Path, model: Model = None) -> None:
     """Write a model to a folder that works without a workspace, a GPU or a network."""
     from icdlab.commands.export import export

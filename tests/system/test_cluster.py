@@ -27,6 +27,24 @@ SETTINGS = CHEAP | {
     "resources": {"cpus": 1, "checkpoint_seconds": 0.2},
 }
 NODES = [{"num_cpus": 2, "num_gpus": 1}, {"num_cpus": 3, "num_gpus": 2}, {"num_cpus": 4}]
+# The nodes' cards are only declared, so the driver is told that torch can use them.
+WITH_CARDS = """
+from contextlib import contextmanager
+from icdlab import cli
+from icdlab.cluster import sweep
+from icdlab.training.device import Card
+
+@contextmanager
+def connect(*arguments, connect=sweep.connect):
+    with connect(*arguments) as joined:
+        from icdlab.cluster import nodes
+        nodes.smallest_card = lambda say: Card("declared", 2**36)
+        yield joined
+
+sweep.connect = connect
+cli.main()
+"""
+TRAIN_WITH_CARDS = ("python", "-c", WITH_CARDS, "stage", "train")
 LINE = re.compile(r"(\S+)(?: seed (\d))?: (started|\d+ s) on node (\w+)(?: with GPU (\d))?")
 
 
@@ -76,11 +94,11 @@ def test_what_cannot_work_is_refused_at_once(alone, cluster, top):
     folder = copy_of(alone, "refused", {"resources.address": address, "resources.storage": "s3://cluster/refused"})
     for settings, message in [
         ({}, "set sharing.cluster to true"),
-        ({"sharing.cluster": True, "resources.cpus": 4}, "asks for 4 CPUs and 1 GPUs, and no node has that"),
+        ({"sharing.cluster": True, "resources.cpus": 4}, "asks for 4 CPUs and 0.125 GPUs, and no node has that"),
         ({"resources.cpus": 1, "resources.address": f"127.0.0.1:{free_port()}"}, "no Ray cluster could be joined"),
     ]:
         change(Workspace(folder), settings)
-        assert message in run(folder, "icdlab", "stage", "train", status=1, **variables)
+        assert message in run(folder, *TRAIN_WITH_CARDS, status=1, **variables)
     assert not servers.objects(client, "cluster")
 
 
@@ -96,7 +114,8 @@ def test_a_search_through_a_mounted_folder(alone, cluster, tmp_path):
     }
     folder = copy_of(alone, "mounted", settings | {"models.mine.recipe": "mine.py:Mine"})
     (folder / "mine.py").write_text(MINE)
-    assert "on node" in run(folder, "dvc", "repro", "train", **cluster[2])
+    output = run(folder, "dvc", "repro", "train", **cluster[2])
+    assert "on node" in output and "Torch cannot use the GPUs" in output and "with GPU" not in output
     assert len(json.loads((folder / "results/trials/mine/search/search.json").read_text())["trials"]) == 2
     assert [path.stat().st_mode & 0o077 for path in tmp_path.glob("trials/*")] == [0]
 
@@ -117,7 +136,7 @@ def test_losing_the_only_node_that_would_do_ends_the_stage(alone, cluster, tmp_p
 
 def test_a_sweep_survives_a_node_and_gives_the_single_machines_results(alone, cluster):
     address, raylets, variables, client, nodes_folder = cluster
-    resources = {"address": address, "storage": "s3://cluster/study", "gpus": {"caml": 0.5}}
+    resources = {"address": address, "storage": "s3://cluster/study", "gpus": {"caml": 0.5, "plm-icd": 1}}
     folder = copy_of(alone, "spread", {"resources": resources, "sharing.cluster": True, "sweep.seeds": 3})
     log, (head, other, _) = folder / "log", raylets
 
@@ -127,7 +146,7 @@ def test_a_sweep_survives_a_node_and_gives_the_single_machines_results(alone, cl
         return there and re.search(rf"caml seed \d: started on node {other}", log.read_text())
 
     run(folder, "icdlab", "stage", "plan")
-    with log.open("w") as file, started(folder, "icdlab", "stage", "train", log=file, **variables) as process:
+    with log.open("w") as file, started(folder, *TRAIN_WITH_CARDS, log=file, **variables) as process:
         wait_for(lambda: process.poll() is not None or caml_has_a_checkpoint_on_the_other_node(), 300)
         kill_node(raylets[other])
         assert process.wait(600) == 0, log.read_text()
@@ -135,6 +154,12 @@ def test_a_sweep_survives_a_node_and_gives_the_single_machines_results(alone, cl
     assert "node was lost; resuming" in output and "FAILED" not in output
     assert predictions(alone).items() < predictions(folder).items() and len(predictions(folder)) == 8
     assert any(json.loads(path.read_text())["resumed"] for path in folder.glob("results/trials/*/*/trial.json"))
+
+    with Workspace(folder).tracker.open() as tracker:
+        [live] = tracker.search_runs(
+            [tracker.get_experiment_by_name("icdlab").experiment_id], "run_name = 'caml seed 2'"
+        )
+        assert len(tracker.get_metric_history(live.info.run_id, "curve/val_map")) == 30
 
     loads, peaks = Counter(), Counter()
     for model, _, event, node, gpu in LINE.findall(output):

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import httpx
 import psutil
@@ -17,7 +18,7 @@ import yaml
 from building import REPOSITORY, TOYS, WORDS
 from pipelines import CHEAP, IDENTITY, MARKER, init, stages_run, write_table
 from playwright.sync_api import expect
-from processes import marked_processes, run, serving, started, wait_for
+from processes import environment, marked_processes, run, serving, started, wait_for
 
 from icdlab.workspace.lock import locked_stages
 
@@ -71,6 +72,7 @@ def test_it_ends_with_a_leaderboard_and_what_to_try(first_run):
     search = json.loads((workspace / "results/trials/caml/search/search.json").read_text())
     trained = json.loads((workspace / "results/trials/caml/seed-0/trial.json").read_text())
     assert len(search["trials"]) == 4 and trained["settings"]["training"]["lr"] == search["winner"]["training.lr"]
+    assert query(workspace, "select count(*) from tags where key = 'kind' and value = 'search'") == [(4,)]
     assert search["winner"] == max(search["trials"], key=lambda trial: trial["score"])["settings"]
 
 
@@ -93,7 +95,7 @@ def test_a_second_run_does_nothing_and_dvc_shows_metrics_and_plots(workspace):
         stages_run(run(workspace, "dvc", "repro")) == ["fingerprint", "prepare"]
         and (workspace / "dvc.lock").read_text() == lock
     )
-    assert "ledger.micro_f1_tuned" in run(workspace, "dvc", "metrics", "show", "--md")
+    assert "val.ledger" in run(workspace, "dvc", "metrics", "show", "--md")
     run(workspace, "dvc", "plots", "show")
     assert "caml+mcda" in (workspace / "dvc_plots/index.html").read_text()
 
@@ -105,17 +107,39 @@ def test_an_experiment_in_a_temporary_copy_trains_only_its_new_trials(workspace)
     output = run(workspace, "dvc", "exp", "run", "--temp", "--name", "more-seeds", *changes, **IDENTITY)
     assert "Training 1 of 3 trials" in output and "caml seed 1" in output and "extract" not in stages_run(output)
     assert query(workspace, "select count(*) from runs where name like 'more-seeds%'") == [(1,)]
-    assert query(workspace, "select count(*) from tags where key = 'mlflow.source.git.commit'") > [(0,)]
+    trained = "select name from runs join tags using (run_uuid) where value = 'dvc exp run --name more-seeds'"
+    assert [name for (name,) in query(workspace, trained) if "seed " in name] == ["caml seed 1"]
+    assert query(workspace, "select count(*) from runs where name = 'caml seed 0'") == [(1,)]
 
 
-def test_the_run_that_mlflow_opens_becomes_the_parent(workspace):
+def test_the_run_that_mlflow_opens_records_the_sweep(workspace):
+    trials = query(workspace, "select run_uuid from tags where key = 'kind' and value = 'trial'")
     output = run(workspace, "mlflow", "run", ".", "--env-manager", "local")
-    [parent] = set(re.findall(r"\b[0-9a-f]{32}\b", output))
+    [opened] = set(re.findall(r"\b[0-9a-f]{32}\b", output))
     assert stages_run(output) == ["fingerprint", "prepare", "register"]
-    assert query(workspace, f"select count(*) from tags where key = 'mlflow.parentRunId' and value = '{parent}'") == [
-        (6,)
-    ]
+    params = dict(query(workspace, f"select key, value from params where run_uuid = '{opened}'"))
+    assert params["source.system"] == "icd10" and "shifamind" in params["sweep.run"]
+    assert (workspace / "mlartifacts" / opened / "artifacts/report/index.html").exists()
+    assert query(workspace, "select run_uuid from tags where key = 'kind' and value = 'trial'") == trials
     assert not query(workspace, "select * from runs where status = 'RUNNING'")
+
+
+def test_mlflow_serves_a_model_in_an_environment_that_it_builds_from_the_model_alone(workspace, tmp_path):
+    if not shutil.which("uv", path=environment()["PATH"]):
+        pytest.skip("uv is not on PATH")
+    [(source,)] = query(
+        workspace,
+        "select source from model_versions join model_version_tags using (name, version) where value = 'ledger'",
+    )
+    model = shutil.copytree(Path(source), tmp_path / "model")
+    command = ("mlflow", "models", "serve", "-m", model, "--env-manager", "uv")
+    with (
+        (tmp_path / "log").open("w") as log,
+        serving(tmp_path, *command, log=log, MLFLOW_ENV_ROOT=str(tmp_path / "built")) as (address, _),
+    ):
+        answer = httpx.post(f"{address}/invocations", json={"inputs": {"text": ["Known hypertension."]}}, timeout=60)
+    assert answer.json()["predictions"][0]["codes"][0]["code"] == "I10"
+    assert list(tmp_path.glob("built/**/site-packages/icdlab"))
 
 
 def test_the_champion_through_the_command_line_and_through_mlflow(workspace):
@@ -152,7 +176,9 @@ def test_mlflows_ui_lists_the_runs(workspace, browser):
     [(experiment,)] = query(workspace, "select experiment_id from experiments where name = 'icdlab'")
     with serving(workspace, "icdlab", "ui") as (address, _), browser.new_page() as page:
         page.set_viewport_size({"width": 2000, "height": 900})
-        page.goto(f"{address}/#/experiments/{experiment}/runs?viewStateShareKey=leaderboard")
+        page.goto(
+            f"{address}/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey=leaderboard"
+        )
         expect(page.get_by_role("link", name="shifamind seed 0").first).to_be_visible(timeout=60_000)
         expect(page.get_by_role("grid")).to_contain_text("test_micro_f1_tuned")
 
@@ -163,7 +189,7 @@ def test_a_failed_expectation_stops_the_pipeline(workspace):
     output = run(workspace, "dvc", "repro", status=1)
     (workspace / "params.yaml").write_text(params)
     (workspace / "failed.log").write_text(output)
-    assert "notes per split: expected at least 100, observed 48 (val). Too few notes" in output
+    assert "notes in val: expected at least 100, observed 48. Too few notes" in output
     assert stages_run(output) == ["fingerprint", "prepare", "plan", "validate"] and "Traceback" not in output
 
 
@@ -203,7 +229,7 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_result(tmp_path)
     for victim in ("dvc", "everything, by Ctrl-C", "the worker, as for lack of memory"):
         known = saved()
         with started(workspace, "dvc", "repro", "train", ICDLAB_TEST=str(tmp_path)) as process:
-            wait_for(lambda known=known: saved() - known)
+            wait_for(lambda known=known: saved() - known and (workspace / "mlflow.db").exists())
             if victim == "dvc":
                 process.kill()
             elif "Ctrl-C" in victim:
@@ -213,6 +239,11 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_result(tmp_path)
                 next(child for child in family if child.name().startswith("ray::Implicit")).kill()
                 assert process.wait(300) == 0
             wait_for(lambda: not alive(), 30)
+        run(workspace, "icdlab", "status")
+        assert not query(workspace, "select * from runs where status = 'RUNNING'")
+    assert query(workspace, "select status from runs") == [("FINISHED",)]
+    steps = [step for (step,) in query(workspace, "select step from metrics where key = 'curve/val_map'")]
+    assert sorted(steps) == list(range(1, 61))
     trial = workspace / "results/trials/caml/seed-0"
     resumed, record = ((trial / "test.safetensors").read_bytes(), json.loads((trial / "trial.json").read_text()))
     assert record["resumed"] and not list(checkpoints.glob("*/*")) and not list(workspace.rglob(".partial-*"))
@@ -222,6 +253,30 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_result(tmp_path)
         not json.loads((trial / "trial.json").read_text())["resumed"]
         and (trial / "test.safetensors").read_bytes() == resumed
     )
+
+
+def test_a_curve_grows_in_the_ui_during_the_first_sweep(tmp_path, browser):
+    endless = CHEAP | {"models.caml": TOYS["caml"], "models.caml.training.epochs": 10**5, "resources.cpus": 1}
+    workspace = init(tmp_path / "w", write_table(tmp_path / "notes.csv"), "caml", endless)
+    with (
+        serving(workspace, "icdlab", "ui") as (address, _),
+        started(workspace, "dvc", "repro", "train"),
+        browser.new_page() as page,
+    ):
+        logged = "select distinct run_uuid from metrics where key = '{}'"
+        [(run_id,)] = wait_for(lambda: query(workspace, logged.format("curve/val_map")), 300)
+        [(experiment, status)] = query(workspace, "select experiment_id, status from runs")
+
+        def epochs_drawn():
+            page.goto("about:blank")
+            page.goto(f"{address}/#/experiments/{experiment}/runs/{run_id}/model-metrics")
+            page.locator(".js-plotly-plot .js-line").first.wait_for(timeout=60_000)
+            return page.evaluate("document.querySelector('.js-plotly-plot:has(.js-line)').data[0].x.length")
+
+        first = epochs_drawn()
+        wait_for(lambda: epochs_drawn() > first)
+        assert status == "RUNNING" and query(workspace, logged.format("curve/notes_per_second"))
+        wait_for(lambda: query(workspace, logged.format("system/cpu_utilization_percentage")))
 
 
 def test_a_lock_that_dvc_would_refuse_is_recognised_wherever_a_kill_cuts_it_off(workspace):

@@ -78,7 +78,7 @@ def test_restricted_outputs_are_pushed_only_after_the_setting(first, stores):
 
 
 def test_runs_and_models_are_on_the_server_and_no_note_is(first, stores):
-    assert [status for _, status, _ in runs(first[0])] == ["FINISHED"] * 4 and not (first[0] / "mlflow.db").exists()
+    assert [status for _, status, _ in runs(first[0])] == ["FINISHED"] * 6 and not (first[0] / "mlflow.db").exists()
     assert any(key.endswith("weights.safetensors") for key in servers.objects(stores[0], "mlflow"))
     assert not any(MARKER.encode() in content for content in stored(stores[0], "mlflow"))
     assert predict(first[0])["codes"][0]["code"] == "I10"
@@ -104,8 +104,13 @@ def test_a_clone_trains_only_what_is_new_and_respects_a_colleagues_promotion(fir
     assert "Training 1 of 4 trials" in output and re.search(rf"Champion: version \d, {other}@.*another clone", output)
 
 
-def test_a_server_that_is_down_is_named(first, stores):
+def test_a_server_that_is_down_costs_no_trial_and_is_filled_in_later(first, stores):
     folder = clone(first[0], "cut-off", stores[1])
-    change(Workspace(folder), {"tracking.uri": f"http://127.0.0.1:{free_port()}"})
-    output = run(folder, "icdlab", "stage", "register", status=1, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0")
-    assert output.startswith("Error: tracking.uri: http://127.0.0.1")
+    change(Workspace(folder), {"tracking.uri": f"http://127.0.0.1:{free_port()}", "sweep.seeds": [0, 7]})
+    output = run(folder, "dvc", "repro", status=1, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0")
+    assert "will be filled in later" in output and "Error: tracking.uri: http://127.0.0.1" in output
+    change(Workspace(folder), {"tracking.uri": stores[2]})
+    assert "train" not in stages_run(run(folder, "dvc", "repro"))
+    with Workspace(folder).tracker.open() as client:
+        [late] = client.search_runs([client.get_experiment_by_name("study").experiment_id], "run_name = 'caml seed 7'")
+        assert late.info.status == "FINISHED" and len(client.get_metric_history(late.info.run_id, "curve/val_map")) == 6

@@ -83,7 +83,7 @@ def test_a_languages_rules_change_the_keys_of_the_models_that_read_by_them(chang
 
 
 def test_a_resource_reruns_its_stage_and_the_service_none(changed_by):
-    edits = comments("serving/app.py") | {"report/page.css": ("{", "{ ")}
+    edits = comments("serving/app.py") | {"report/rendering.css": ("{", "{ ")}
     assert changed_by(edits) == [{"report"}, set()]
 
 

@@ -55,7 +55,7 @@ def test_its_code_runs_from_an_export_or_a_download_only_when_the_user_says_so(s
     study.dvc("repro")
     expected = study.predict()
     assert "--trust-code" in study.icdlab("export", "portable")
-    [registered] = {card.parent for card in study.root.glob("mlartifacts/**/model/card.md")}
+    [registered] = {card.parent for card in study.root.glob("mlartifacts/**/models/m-*/artifacts/card.md")}
     downloaded = shutil.copytree(registered, tmp_path / "downloaded")
     monkeypatch.delenv("MINE_RAN")
     assert "add --trust-code" in study.icdlab("predict", "-", "--model", "portable")

@@ -8,7 +8,7 @@ from pipelines import InProcess, run_stages, write_workspace
 from icdlab.data.sources.demo import CONDITIONS, write_demo
 from icdlab.errors import IcdlabError
 from icdlab.models.table import MODELS
-from icdlab.workspace.creation import check_models, choose_params, workspace_files
+from icdlab.workspace.creation import choose_params, with_models_written_out, workspace_files
 from icdlab.workspace.layout import Workspace
 from icdlab.workspace.params import PRESETS, preset_params
 
@@ -20,7 +20,7 @@ def settings_of(preset, **changes):
 
 
 def test_the_repository_is_the_workspace_that_init_makes_for_the_demo():
-    files = workspace_files(choose_params("demo", [], {}))
+    files = workspace_files(choose_params("demo", [], {}), REPOSITORY)
     del files[".gitignore"]
     assert {name: (REPOSITORY / name).read_text() for name in files} == files
 
@@ -79,7 +79,7 @@ def test_the_published_settings():
 )
 def test_a_mistyped_setting_is_named(settings, message):
     with pytest.raises(IcdlabError, match=message):
-        check_models(choose_params("demo", [], settings), NOWHERE.root)
+        with_models_written_out(choose_params("demo", [], settings), NOWHERE.root)
 
 
 @pytest.fixture(scope="module")

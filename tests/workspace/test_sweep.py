@@ -157,7 +157,7 @@ def test_a_champion_no_better_than_prevalence_is_called_so(workspace, monkeypatc
     assert Coder.load().warning is None
     change(workspace, {"sweep.run": ["blind"], "models.blind": {"extends": "tfidf", "inverse_penalty": 1e-12}})
     run_stages(workspace)
-    [card] = (workspace / "results/report/cards").iterdir()
+    [card] = workspace.root.glob("results/report/models/*/card.md")
     places = [capsys.readouterr().out, (workspace / "results/report/index.html").read_text(), card.read_text()]
     places += [Coder.load().warning, command("status"), command("export", "portable")]
     assert all("is no better than the prevalence baseline" in place for place in places)
@@ -211,14 +211,14 @@ def test_the_champion_predicts_while_a_sweep_has_its_results_deleted(workspace):
 def test_a_killed_registration_leaves_no_run_running(workspace, monkeypatch):
     (workspace / "mlflow.db").unlink()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("icdlab.tracking.runs.RunLog._log_parent", lambda *_: 1 / 0)
+        patch.setattr("icdlab.tracking.publishing.Publisher._fill_sweep", lambda *_: 1 / 0)
         run_stages(workspace, first="register")
     run_stages(workspace, first="register")
     with workspace.tracker.open() as client:
         statuses = [
             entry.info.status for entry in client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])
         ]
-    assert sorted(statuses) == ["FAILED"] * 2 + ["FINISHED"] * 6
+    assert sorted(statuses) == ["FAILED"] * 2 + ["FINISHED"] * 9
 
 
 def test_restricted_case_studies_stay_out_of_the_report(workspace):
@@ -301,7 +301,7 @@ def test_two_registrations_at_once_on_an_empty_store_log_the_sweep_once(workspac
         run(workspace.root, "icdlab", "stage", "register")
         assert other.wait(300) == 0
     with workspace.tracker.open() as client:
-        assert len(client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])) == 8
+        assert len(client.search_runs([client.get_experiment_by_name("icdlab").experiment_id])) == 11
         assert len(client.search_model_versions()) == 3
 
 
@@ -337,7 +337,7 @@ def test_the_card_names_codes_without_evidence_and_an_encoder_that_saw_mimic(wor
     rates = {"I10": 0.9, "Z87.891": 0.1}
     edit("results/explanation/explanation.json", lambda found: found["models"]["tfidf"].update(evidence_rate=rates))
     run_stages(workspace, "report", "report")
-    card = next((workspace / "results/report/cards").glob("tfidf@*")).read_text()
+    card = next(workspace.root.glob("results/report/models/tfidf@*/card.md")).read_text()
     assert "seldom finds supporting text: Z87.891." in card and "abc123. Its pretraining included MIMIC" in card
 
 
@@ -347,6 +347,8 @@ def test_a_model_whose_upload_was_cut_off_is_uploaded_again(workspace):
             file.unlink()
     run(workspace.root, "icdlab", "stage", "register")  # this process's MLflow remembers where the runs were made
     [registered] = (
-        card.parent for card in workspace.root.glob("mlartifacts/**/model/card.md") if "# tfidf" in card.read_text()
+        card.parent
+        for card in workspace.root.glob("mlartifacts/models/*/artifacts/card.md")
+        if "# tfidf" in card.read_text()
     )
     assert Coder.load(registered).predict("Known hypertension.", top=1)[0].codes[0].code == "I10"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from icdlab.cluster.storage import STORAGE_FAILED, Storage
 from icdlab.errors import IcdlabError
+from icdlab.evaluation.trials import TrialRecord
 from icdlab.files.atomic import build_once, remove, remove_abandoned
 from icdlab.trials.job import Job
 from icdlab.trials.running import CHECKPOINT, run_trial
@@ -35,8 +36,8 @@ class Staging:
         """The job with inputs that this worker can read."""
         return job
 
-    def run(self, job: Job, on_epoch: OnEpoch) -> None:
-        run_trial(job, self.store, on_epoch)
+    def run(self, job: Job, on_epoch: OnEpoch) -> TrialRecord:
+        return run_trial(job, self.store, on_epoch)
 
 
 @dataclass(frozen=True)
@@ -72,15 +73,16 @@ class SharedStaging(Staging):
         features = {role: local(folder) for role, folder in job.features.items()}
         return replace(job, corpus=local(job.corpus), concepts=job.concepts and local(job.concepts), features=features)
 
-    def run(self, job: Job, on_epoch: OnEpoch) -> None:
+    def run(self, job: Job, on_epoch: OnEpoch) -> TrialRecord:
         job, store = self.fetch(job), replace(self.store, root=self._node_folder())
         checkpoint, shared = store.running(job.key) / CHECKPOINT, f"running/{job.key}"
         if self.storage.has(shared):
             self.storage.get(shared, checkpoint)
-        run_trial(job, store, on_epoch, partial(self.storage.put, checkpoint, shared))
+        record = run_trial(job, store, on_epoch, partial(self.storage.put, checkpoint, shared))
         self.storage.put_folder(store.trial(job.key), self._archive(self.store.trial(job.key)))
         self.storage.delete(shared)
         remove(store.trial(job.key))
+        return record
 
     def check_node(self, inputs: Sequence[Path]) -> None:
         if not all(self.storage.has(self._archive(folder)) for folder in inputs):

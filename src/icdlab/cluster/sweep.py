@@ -14,14 +14,16 @@ from icdlab.cluster.staging import SharedStaging, Staging
 from icdlab.cluster.storage import STORAGE_FAILED, Storage
 from icdlab.concepts.annotation import CONCEPT_RECORD, ConceptRecord
 from icdlab.errors import DISK_FULL, IcdlabError
-from icdlab.evaluation.trials import INDEX, MODEL, Trial, best_trials
+from icdlab.evaluation.trials import INDEX, MODEL, SWEEP_NAME, Trial, best_trials
 from icdlab.features.spec import FeatureInputs
 from icdlab.files.atomic import build_once, discard, link_tree, remove
 from icdlab.files.hashing import hash_folder, hash_value
 from icdlab.files.records import write_list
+from icdlab.tracking.trial_runs import SweepLog
 from icdlab.trials.job import Job
 from icdlab.trials.key import trial_key
 from icdlab.trials.plan import Variant
+from icdlab.trials.provenance import Provenance
 from icdlab.trials.space import SEARCH_RECORD, SearchRecord, SearchSettings
 from icdlab.trials.store import Store
 
@@ -37,6 +39,7 @@ class Jobs:
     concepts: Path
     features: Path  # a folder per feature, named by its key
     store: Store
+    provenance: Provenance | None = None
 
     def of(self, variant: Variant, seed: int) -> Job:
         key = trial_key(variant, seed, self.inputs, ConceptRecord.read(self.concepts / CONCEPT_RECORD))
@@ -45,7 +48,12 @@ class Jobs:
         features = {
             role: self.store.share(self.features / own, f"features/{own}") for role, own in key.features.items()
         }
-        return Job(variant, key, self._corpus, self._concepts if key.concepts else None, features)
+        return Job(variant, key, self._corpus, self._concepts if key.concepts else None, features, self.provenance)
+
+    def sweep_name(self, variants: Sequence[Variant]) -> str:
+        """The same for the same trials, and known before any search has run."""
+        searches = [variant.search and variant.search.model_dump(mode="json") for variant in variants]
+        return hash_value([(v.name, self.of(v, 0).key, v.seeds) for v in variants], searches)[:12]
 
     @cached_property
     def _corpus(self) -> Path:
@@ -59,9 +67,15 @@ class Jobs:
 class Sweep(ExitStack):
     """Ray starts on first need, so a sweep with nothing to train never pays for it."""
 
-    def __init__(self, variants: Sequence[Variant], resources: ResourceSettings, say: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        variants: Sequence[Variant],
+        resources: ResourceSettings,
+        say: Callable[[str], None],
+        log: SweepLog | None = None,
+    ) -> None:
         super().__init__()
-        self.variants, self.resources, self.say = variants, resources, say
+        self.variants, self.resources, self.say, self.log = variants, resources, say, log
         self.store = Store(resources.store, resources.checkpoint_seconds)
         self.staging = Staging(self.store)
         if resources.storage:
@@ -81,6 +95,7 @@ class Sweep(ExitStack):
                 discard(self.store.trial(trial.key))
         origins |= {trial.folder: self.store.trial(trial.key) for trial in trials if not trial.error}
         self.store.note_origins(out, origins)
+        (out / SWEEP_NAME).write_text(jobs.sweep_name(self.variants))
 
     def _plan(self, jobs: Jobs, out: Path, origins: dict[Path, Path]) -> Iterator[Job]:
         for variant in self.variants:
@@ -94,19 +109,7 @@ class Sweep(ExitStack):
     def _assemble(self, planned: Sequence[Job], out: Path) -> list[Trial]:
         """Train and link the trials."""
         errors = self._train(planned)
-        trials = [
-            Trial(
-                variant=job.variant.name,
-                model=job.variant.model,
-                parent=job.variant.parent,
-                seed=job.seed,
-                seeded=job.variant.recipe.seeded,
-                key=job.key,
-                error=errors.get(job.key),
-                sweep_folder=out,
-            )
-            for job in planned
-        ]
+        trials = [job.trial.replace(error=errors.get(job.key), sweep_folder=out) for job in planned]
         if all(trial.error for trial in trials):
             raise IcdlabError(f"every trial failed; the first because: {trials[0].error}")
         for trial in trials:
@@ -141,7 +144,9 @@ class Sweep(ExitStack):
         from icdlab.cluster.tuning import Runner
 
         searched = (variant.search.trials if variant.search else 0 for variant in self.variants)
-        return Runner(folder, self.resources, max(sum(len(v.seeds) for v in self.variants), *searched), self.say)
+        return Runner(
+            folder, self.resources, max(sum(len(v.seeds) for v in self.variants), *searched), self.say, self.log
+        )
 
 
 def _keep_weights(trials: list[Trial], best_by: str | None) -> list[Trial]:

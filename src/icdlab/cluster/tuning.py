@@ -13,11 +13,15 @@ from ray import tune
 
 from icdlab.cluster import nodes
 from icdlab.cluster.progress import LOST, ProgressLines
+from icdlab.cluster.recording import Recording
 from icdlab.cluster.resources import Amounts, ResourceSettings, fits, share_of_card, spelled
 from icdlab.cluster.staging import Staging
+from icdlab.cluster.usage import Reporter
 from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError, describe
 from icdlab.evaluation.scoring import split_scorer
+from icdlab.tracking.descriptions import RunDescription, summary_metrics
+from icdlab.tracking.trial_runs import SweepLog
 from icdlab.training.device import Card
 from icdlab.training.session import Session
 from icdlab.trials.job import Job
@@ -34,6 +38,7 @@ class Runner:
     resources: ResourceSettings
     trials: int  # in the whole sweep, so that a trial's share of the CPUs does not depend on what is left to do
     say: Callable[[str], None]
+    log: SweepLog | None
 
     @cached_property
     def card(self) -> Card | None:
@@ -61,6 +66,7 @@ class Runner:
                 {"job": tune.grid_search(list(range(len(jobs))))},
                 lambda config: requests[config["job"]],
                 ProgressLines(self.say, lambda config: jobs[config["job"]].name, len(jobs)),
+                lambda log, trial: log.of_trial(jobs[trial.config["job"]]),
             )
         errors = {r.config["job"]: r.metrics.get("error") for r in results if r.config and r.metrics}
         return [None if staging.collect(job.key) else errors.get(index) or LOST for index, job in enumerate(jobs)]
@@ -79,6 +85,7 @@ class Runner:
                 {key: _domain(values) for key, values in settings.space.items()},
                 lambda config: request,
                 ProgressLines(self.say, lambda config: f"{job.variant.name} search {_brief(config)}", settings.trials),
+                lambda log, trial: log.of_search(job, trial.config, trial.trial_id),
                 search_alg=OptunaSearch(seed=0),
                 scheduler=ASHAScheduler(max_t=10**6, grace_period=settings.grace_epochs, reduction_factor=3),
                 num_samples=settings.trials,
@@ -100,16 +107,18 @@ class Runner:
         space: Config,
         request: Callable[[Config], Amounts],
         progress: ProgressLines,
+        describe_run: Callable[[SweepLog, Any], RunDescription],
         **options: Any,
     ) -> Any:
         def trainable(config: Config) -> None:
             _guarded(work, config, int(request(config)["CPU"]))
 
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # its tracebacks could quote a note
+        recording = [Recording(self.log.journal, partial(describe_run, self.log))] if self.log else []
         run_config = tune.RunConfig(
             storage_path=str(self.folder / "tune"),
             verbose=0,
-            callbacks=[progress, _Stranded(request)],
+            callbacks=[progress, _Stranded(request), *recording],
             failure_config=tune.FailureConfig(max_failures=ATTEMPTS - 1),
         )
         # A new worker spends many seconds on imports, so workers are reused.
@@ -152,18 +161,21 @@ def _guarded(work: Callable[[Config], None], config: Config, threads: int) -> No
 def _train(config: Config, jobs: Sequence[Job], staging: Staging) -> None:
     place = {"place": nodes.here(staging)}
     tune.report(place | {"starting": True})
-    staging.run(jobs[config["job"]], tune.report)
-    tune.report(place)
+    job = staging.fetch(jobs[config["job"]])
+    reporter = Reporter(len(job.data.corpus.rows("train")))
+    with reporter.sampling():
+        record = staging.run(jobs[config["job"]], reporter.epoch)
+    tune.report(place | {"summary": summary_metrics(record)})
 
 
 def _try_settings(config: Config, job: Job, metric: str, staging: Staging) -> None:
     job = staging.fetch(job)
-    best = 0.0
+    best, reporter = 0.0, Reporter(len(job.data.corpus.rows("train")))
 
     def report(point: dict[str, float]) -> None:
         nonlocal best
         best = max(best, point[f"val_{metric}"])
-        tune.report(point | {"score": best})
+        reporter.epoch(point, score=best)
 
     model, scores = replace(job, variant=job.variant.changed(config)).fit(Session(job.seed, on_epoch=report))
     if not model.curve:

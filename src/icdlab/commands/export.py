@@ -6,8 +6,8 @@ from pathlib import Path
 from icdlab.errors import IcdlabError
 from icdlab.files.atomic import atomic_folder
 from icdlab.models.manifest import read_manifest, rename_model
+from icdlab.report.model_paths import CARD
 from icdlab.terminal import say
-from icdlab.tracking.registry import CARD
 from icdlab.workspace.references import find_card, find_model
 
 

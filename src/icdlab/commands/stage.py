@@ -5,7 +5,8 @@ from importlib import import_module
 from pathlib import Path
 
 from icdlab.errors import IcdlabError
-from icdlab.workspace.layout import PIPELINE, Workspace
+from icdlab.workspace.layout import PIPELINE, VALIDATION, VALIDATION_PROJECT, Workspace
+from icdlab.workspace.lock import output_hash, read_lock
 from icdlab.workspace.pipeline import FIRST_STAGES, STAGES
 from icdlab.workspace.watching import watch_dvc
 
@@ -20,3 +21,12 @@ def stage(name: str) -> None:
         from icdlab.workspace.upgrading import upgrade
 
         upgrade(workspace)
+    if name == "register" and _ran_the_old_pipeline(workspace):
+        from icdlab.workspace.upgrading import finish_upgrade
+
+        finish_upgrade(workspace)
+
+
+def _ran_the_old_pipeline(workspace: Workspace) -> bool:
+    lock = read_lock(workspace)
+    return bool(output_hash(lock, VALIDATION)) and not output_hash(lock, VALIDATION_PROJECT)

@@ -14,7 +14,7 @@ BASELINE = "prevalence"
 
 class TrialResult(Record):
     metrics: dict[str, Interval]
-    f1_per_code: list[float]
+    per_code: dict[str, list[Number]]  # precision, recall and F1 at the tuned threshold
 
 
 class Reliability(Record):

@@ -170,7 +170,7 @@ def _describe_variant(
         trials={
             trial.seed: TrialResult(
                 metrics={metric: rate_interval(seed.values[metric]) for metric in ALL_METRICS},
-                f1_per_code=seed.per_code["f1"].round(4).tolist(),
+                per_code={rate: seed.per_code[rate].round(4).tolist() for rate in ("precision", "recall", "f1")},
             )
             for trial, seed in zip(trials, seeds, strict=True)
         },

@@ -9,7 +9,7 @@ from pydantic import Field
 from icdlab.data.cohort_record import Task
 from icdlab.files.records import Number, Record
 
-INDEX, TRIAL_RECORD, MODEL = "index.json", "trial.json", "model"
+INDEX, SWEEP_NAME, TRIAL_RECORD, MODEL = "index.json", "sweep.txt", "trial.json", "model"
 
 
 class TrialRecord(Task):
@@ -27,6 +27,8 @@ class TrialRecord(Task):
     seconds: float
     peak_memory_mb: float
     peak_gpu_memory_mb: float | None = None
+    started: float | None = None  # in seconds since 1970; of the last stretch, if it was resumed
+    cores: int | None = None
     libraries: dict[str, str] = {}  # versions
 
     def score(self, metric: str) -> float:

@@ -1,27 +1,16 @@
 """The model card of a registered version, in Markdown."""
 
 import re
-from pathlib import Path
 
 from icdlab.evaluation.results import HEADLINE
 from icdlab.evaluation.trials import MODEL, Trial
 from icdlab.features.pieces import ENCODER_RECORD, EncoderRecord
-from icdlab.files.atomic import atomic
 from icdlab.models.manifest import model_name, read_manifest
-from icdlab.report.card_paths import card_path
 from icdlab.report.findings import Findings
 from icdlab.report.wording import metric_name, with_interval
 
 WEAK_F1, MIN_SUPPORT, LITTLE_EVIDENCE, LISTED = 0.5, 5, 0.5, 15
 SAW_MIMIC = ("bioclinical", "clinicalbert", "keptlongformer", "clinical-longformer", "pm-m3")
-
-
-def write_cards(findings: Findings, report: Path) -> None:
-    """Of the trials whose weights were kept."""
-    for trial in findings.trials:
-        if trial.model_folder:
-            with atomic(card_path(report, trial.variant, trial.key)) as scratch:
-                scratch.write_text(model_card(trial, findings), encoding="utf-8")
 
 
 def model_card(trial: Trial, findings: Findings) -> str:
@@ -30,8 +19,8 @@ def model_card(trial: Trial, findings: Findings) -> str:
     tested = evaluation.models[trial.variant].trials[trial.seed]
     supported = [
         (f1, code)
-        for code, f1, count in zip(cohort.labels, tested.f1_per_code, evaluation.codes.test, strict=True)
-        if count >= MIN_SUPPORT
+        for code, f1, count in zip(cohort.labels, tested.per_code["f1"], evaluation.codes.test, strict=True)
+        if count >= MIN_SUPPORT and f1 is not None
     ]
     weak = [f"{_text(code)} ({f1:.2f})" for f1, code in sorted(supported) if f1 < WEAK_F1]
     unevidenced = [

@@ -155,6 +155,20 @@ def concept_metrics(findings: Findings) -> Figure | None:
     return figure
 
 
+def faithfulness(findings: Findings) -> Figure | None:
+    """Of the first model."""
+    methods = next(iter(findings.interpretability.values())).faithfulness
+    if not methods:
+        return None
+    figure, (lost, kept) = _panels(2, 2, 0.3 * len(methods) + 0.3, sharey=True)
+    _intervals(lost, {method: own.comprehensiveness for method, own in methods.items()})
+    _intervals(kept, {method: own.sufficiency for method, own in methods.items()})
+    lost.set_title("Comprehensiveness of evidence (higher is better)")
+    kept.set_title("Sufficiency (lower is better)")
+    return figure
+
+
+MODEL_FIGURES = {"faithfulness": faithfulness, "concept-metrics": concept_metrics}
 FIGURES: dict[str, Callable[[Findings], Figure | None]] = {
     draw.__name__.replace("_", "-"): draw
     for draw in (forest, curves, prevalence, frequency_groups, calibration, concept_metrics)

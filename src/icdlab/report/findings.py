@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from icdlab.concepts.annotation import ConceptRecord
 from icdlab.data.corpus import Corpus
-from icdlab.data.validation import CheckResult
+from icdlab.data.validation.results import CheckResult
 from icdlab.evaluation.results import Evaluation, VariantResult
 from icdlab.evaluation.trials import Trial
 from icdlab.explain.results import Explanation, Interpretability

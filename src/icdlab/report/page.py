@@ -1,21 +1,15 @@
 """Assembling the report: one page that needs no other file, and its tables and figures beside it."""
 
-import base64
 from pathlib import Path
-from typing import Any
-
-import matplotlib
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from icdlab.files.atomic import atomic
 from icdlab.report import interpretability, provenance, results
-from icdlab.report.card import write_cards
-from icdlab.report.figures import FIGURES, GREY, STYLE
+from icdlab.report.figures import FIGURES
 from icdlab.report.findings import Findings
+from icdlab.report.model_page import write_model_pages
+from icdlab.report.rendering import draw, render
 from icdlab.report.table import Table
-from icdlab.report.wording import figure, metric_name, with_interval
 
-ROWS_SHOWN = 100  # longer tables are whole in their CSV files
 THIN_SUPPORT = 10  # test notes per code
 
 
@@ -24,7 +18,7 @@ def write_report(findings: Findings, out: Path, restricted_cases: Path) -> None:
     tables = {table.name: table for table in _tables(findings) if table.rows}
     for table in tables.values():
         table.save(out / "tables", findings.data)
-    write_cards(findings, out)
+    write_model_pages(findings, out)
     cases, restricted = (interpretability.case_studies(findings), findings.corpus.record.sensitivity == "restricted")
     best = findings.evaluation.best_on_validation
     context = {
@@ -33,17 +27,18 @@ def write_report(findings: Findings, out: Path, restricted_cases: Path) -> None:
         "e": findings.evaluation,
         "warning": findings.evaluation.baseline_warning(best, findings.models[best].validation),
         "tables": tables,
-        "figures": _draw(findings, out / "figures"),
+        "trained_from": provenance.trained_from(findings),
+        "figures": draw(FIGURES, findings, out / "figures"),
         "thin_codes": sum(count < THIN_SUPPORT for count in findings.evaluation.codes.test),
         "elsewhere": restricted_cases.name if restricted and cases else None,
     }
     (out / "index.html").write_text(
-        _render(context | {"cases": [] if restricted else cases, "only_cases": False}), "utf-8"
+        render("page.html", context | {"cases": [] if restricted else cases, "only_cases": False}), "utf-8"
     )
     restricted_cases.unlink(missing_ok=True)
     if restricted and cases:
         with atomic(restricted_cases) as scratch:
-            scratch.write_text(_render(context | {"cases": cases, "only_cases": True}), "utf-8")
+            scratch.write_text(render("page.html", context | {"cases": cases, "only_cases": True}), "utf-8")
 
 
 def _tables(findings: Findings) -> list[Table]:
@@ -69,28 +64,3 @@ def _tables(findings: Findings) -> list[Table]:
         provenance.validation(findings),
         provenance.cost(findings),
     ]
-
-
-def _draw(findings: Findings, folder: Path) -> dict[str, str]:
-    """Each figure as SVG and PDF files, and as a data URI for the page."""
-    folder.mkdir()
-    uris = {}
-    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-        for name, draw in FIGURES.items():
-            if drawn := draw(findings):
-                drawn.text(1, 0, findings.data, ha="right", va="top", fontsize=7, color=GREY)
-                drawn.savefig(folder / f"{name}.svg", metadata={"Date": None}, bbox_inches="tight")
-                drawn.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None}, bbox_inches="tight")
-                uris[name] = (
-                    "data:image/svg+xml;base64," + base64.b64encode((folder / f"{name}.svg").read_bytes()).decode()
-                )
-    return uris
-
-
-def _render(context: dict[str, Any]) -> str:
-    loader = FileSystemLoader(Path(__file__).parent)
-    environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    words = {"figure": figure, "metric_name": metric_name, "with_interval": with_interval, "rows_shown": ROWS_SHOWN}
-    return environment.get_template("page.html").render(context | words)

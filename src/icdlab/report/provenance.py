@@ -1,11 +1,15 @@
 """The tables of where the data came from, whether it was sound, and what training cost."""
 
+from collections import Counter
 from statistics import mean
 
 from icdlab.evaluation.trials import by_variant
 from icdlab.report.findings import Findings
 from icdlab.report.table import Table
 from icdlab.report.wording import MISSING
+from icdlab.trials.provenance import Provenance
+
+SHOWN_LIBRARIES = ("torch", "transformers", "scikit-learn")
 
 
 def funnel(findings: Findings) -> Table:
@@ -15,7 +19,7 @@ def funnel(findings: Findings) -> Table:
 
 def validation(findings: Findings) -> Table:
     rows = [[r.expectation, "met" if r.passed else "differs", r.expected, r.observed] for r in findings.validation]
-    note = "Where there is a value per label or split, the one nearest to failing is shown."
+    note = "Where there is a value per label, the one nearest to failing is shown."
     return Table("validation", "Validation", note, ["Expectation", "Result", "Expected", "Observed"], rows, 2)
 
 
@@ -37,3 +41,16 @@ def cost(findings: Findings) -> Table:
     header = ["Model", "Device", "Seconds", "Peak memory (MB)", "Epochs", "Tuned threshold", "Notes cut short"]
     note = "Per trial, with prediction. Memory is the worker process's. A plus marks a resumed trial's last stretch."
     return Table("cost", "Cost", note, header, rows, 2)
+
+
+def trained_from(findings: Findings) -> str:
+    """In a line. Each trial's run in MLflow has the whole of it."""
+    origins: Counter[str] = Counter()
+    for trial in (trial for trial in findings.trials if not trial.error):
+        libraries = ", ".join(
+            f"{name} {own}" for name, own in trial.record.libraries.items() if name in SHOWN_LIBRARIES
+        )
+        origins[f"{Provenance.of_trial(trial.folder) or 'an unrecorded commit'}, {libraries}"] += 1
+    return "; ".join(
+        f"{count} {'trial' if count == 1 else 'trials'} from {origin}" for origin, count in origins.items()
+    )

@@ -16,11 +16,10 @@ def run(workspace: Workspace) -> None:
     corpus, trials = Corpus(workspace / at.COHORT), read_trials(workspace / at.TRIALS)
     evaluation = evaluate_sweep(corpus, trials, workspace.section("evaluation", EvaluationSettings))
     evaluation.write(workspace / at.EVALUATION, indent=None)
-    headline = {
-        name: {metric: model.metrics[metric].value for metric in dict.fromkeys((evaluation.metric, "map"))}
-        for name, model in evaluation.models.items()
-    }
-    write_json(workspace / at.METRICS, {"data": evaluation.data} | headline)
+    # Experiments are chosen by these figures, so none is of the test split.
+    validation = {name: round(model.validation, 4) for name, model in evaluation.models.items()}
+    headline = {"val_best": max(validation.values()), "val": validation}
+    write_json(workspace / at.METRICS, headline | {"val_metric": evaluation.metric, "data": evaluation.data})
     points = [
         (evaluation.data, trial.variant, trial.seed, *(point.get(name) for name in CURVE_COLUMNS))
         for trial in trials

@@ -4,8 +4,9 @@ import os
 import uuid
 
 from icdlab.files.atomic import read_json, write_json
-from icdlab.files.hashing import hash_value
+from icdlab.files.hashing import hash_file, hash_value
 from icdlab.terminal import say
+from icdlab.tracking.writers import hold_open, left_behind
 from icdlab.trials.variants import own_files
 from icdlab.workspace import layout as at
 from icdlab.workspace.adoption import adopt_checked_out
@@ -17,18 +18,24 @@ from icdlab.workspace.links import link_inputs
 from icdlab.workspace.own_models import admit_to_git, model_section, read_code
 from icdlab.workspace.pipeline import READ_FILES
 from icdlab.workspace.sharing import protect
+from icdlab.workspace.watching import dvc_process
 
 
 def run(workspace: Workspace) -> None:
     protect(workspace)
     adopt_checked_out(workspace)
-    if not workspace.tracker.server:  # a server is not asked unless a stage needs it
+    tracker = workspace.tracker
+    if not tracker.server or left_behind(tracker.journal):  # a server is not asked without need
         find_champion(workspace)
-    for file in own_files(model_section(workspace)):
+    if opened := os.environ.get("MLFLOW_RUN_ID"):  # by `mlflow run`, which cannot close it if it is killed
+        hold_open(tracker.journal, opened, dvc_process().ppid())
+    expectations = [at.EXPECTATIONS] if workspace.tracked(at.EXPECTATIONS).exists() else []
+    for file in (*own_files(model_section(workspace)), *expectations):
         admit_to_git(workspace, file)
     link_inputs(workspace)
     hashes = {stage: hash_inputs(workspace, stage) for stage in READ_FILES}
     hashes |= {"plan": _own_code(workspace), "promotion": _promoted(workspace), "register": _tracker(workspace)}
+    hashes["validate"] = InputHashes(hashes={file: hash_file(workspace.tracked(file)) for file in expectations})
     for stage, own in hashes.items():
         own.write(hashes_path(workspace, stage))
     for stage in READ_FILES:

@@ -7,7 +7,7 @@ from icdlab.files.atomic import atomic, atomic_folder, link_tree
 from icdlab.files.records import write_list
 from icdlab.models.manifest import read_manifest
 from icdlab.models.recipes import recipe_class
-from icdlab.report.card_paths import card_path
+from icdlab.report.model_paths import CARD, model_report
 from icdlab.workspace import layout as at
 from icdlab.workspace.decisions import Decisions
 from icdlab.workspace.layout import Workspace
@@ -35,5 +35,5 @@ def run(workspace: Workspace) -> None:
         write_list(out / INDEX, [trial])
         store.note_origins(out, {trial.folder: store.trial(model.key)})
         card = find_card(workspace, model)
-        with atomic(card_path(out, model.variant, model.key)) as scratch:
+        with atomic(model_report(out, model.variant, model.key) / CARD) as scratch:
             shutil.copyfile(card, scratch) if card else scratch.write_text(f"# {model}\n", encoding="utf-8")

@@ -1,13 +1,14 @@
 """Say what the sweep's names stand for, and tell MLflow. Its store can be rebuilt by this stage alone."""
 
 from icdlab.report.summary import show_summary
-from icdlab.tracking.publishing import publish
+from icdlab.tracking.publishing import Publisher
 from icdlab.tracking.registry import Registry
 from icdlab.workspace import layout as at
 from icdlab.workspace.champion import checked_out_champion, follow
 from icdlab.workspace.layout import Workspace
 from icdlab.workspace.results import read_sweep, select
 from icdlab.workspace.sharing import SharingSettings, require_tracker, set_push
+from icdlab.workspace.views import point_views
 
 
 def run(workspace: Workspace) -> None:
@@ -15,10 +16,12 @@ def run(workspace: Workspace) -> None:
     select(sweep.trials, sweep.evaluation).write(workspace / at.SELECTION)
     require_tracker(workspace, sweep.cohort.sensitivity)
     with tracker.open(create=True) as client:
-        publish(sweep, tracker, client)
+        Publisher(sweep, tracker, client).publish()
         champion = checked_out_champion(workspace) if workspace.is_temporary else follow(workspace, client)
+        if not workspace.is_temporary:
+            point_views(workspace, client)
         assert champion is not None
-        version = Registry(client, tracker.name).with_key(champion.model.key)
+        version = Registry(client, tracker).with_key(champion.model.key)
     # Only now that every output is of this data may a change to open data allow pushing.
     sharing = workspace.section("sharing", SharingSettings)
     set_push(workspace / at.PIPELINE, sharing.allows("dvc_remote", sweep.cohort.sensitivity))

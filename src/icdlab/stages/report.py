@@ -1,8 +1,11 @@
 """One offline page, with its figures and tables."""
 
+import shutil
+
 from icdlab.concepts.annotation import CONCEPT_RECORD, ConceptRecord
 from icdlab.data.corpus import Corpus
-from icdlab.data.validation import CheckResult
+from icdlab.data.validation.results import CheckResult
+from icdlab.data.validation.running import DATA_DOCS
 from icdlab.evaluation.results import Evaluation
 from icdlab.evaluation.trials import read_trials
 from icdlab.explain.results import EXPLANATION_RECORD, Explanation
@@ -28,4 +31,5 @@ def run(workspace: Workspace) -> None:
         coverage=next(map(Coverage.read, sorted(features.glob(f"*/{COVERAGE}"))), None),
     )
     with atomic_folder(workspace / at.REPORT) as out:
+        shutil.copytree(workspace / at.VALIDATION_PROJECT / DATA_DOCS, out / DATA_DOCS, copy_function=shutil.copyfile)
         write_report(findings, out, restricted_cases=workspace / at.CASE_STUDIES)

@@ -1,5 +1,6 @@
 """The registered model: a version per kept trial, and the `champion` alias."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -9,12 +10,12 @@ from typing import Any
 from icdlab.evaluation.trials import MODEL, Trial
 from icdlab.files.atomic import build_once, scratch_path
 from icdlab.models.manifest import model_name
+from icdlab.report.model_paths import CARD
 from icdlab.tracking.packaging import save_pyfunc
+from icdlab.tracking.tracker import Tracker
 from icdlab.trials.selection import ModelRef
 
 CHAMPION = "champion"
-ARTIFACT = "model"
-CARD = "card.md"  # written last, so a model without it did not arrive whole
 # Tags of the registered model, as stores of every format have them.
 ALIAS_SET_TO = "crowned"  # the versions at which icdlab has left the alias; anywhere else, a person has put it
 PROMOTED_AT = "decided"  # when a person chose the alias's version, if one did
@@ -35,8 +36,8 @@ class Version:
 
 
 class Registry:
-    def __init__(self, client: Any, name: str) -> None:
-        self.client, self.name = client, name
+    def __init__(self, client: Any, tracker: Tracker) -> None:
+        self.client, self.tracker, self.name = client, tracker, tracker.name
 
     def versions(self) -> list[Version]:
         """Newest first."""
@@ -66,24 +67,51 @@ class Registry:
         """The version's folder, with its card and its saved model. From a server it is downloaded, once."""
         if Path(version.source).is_dir():
             return Path(version.source)
-        download = partial(self.client.download_artifacts, version.run_id, ARTIFACT)
-        return build_once(downloads / version.run_id, lambda folder: download(str(folder))) / ARTIFACT
+        return build_once(downloads / version.model.key, partial(self._download, version.source))
 
-    def register(self, trial: Trial, run_id: str, card: str, tags: Mapping[str, Any], scratch: Path) -> None:
-        """A trial becomes a version once, however many sweeps it is part of."""
+    def register(self, trial: Trial, run: Any, card: Path, tags: Mapping[str, Any]) -> str | None:
+        """A trial becomes a logged model and a version once. Returns the logged model's id, if that is now."""
+        from mlflow.entities import LoggedModelOutput
+
+        if version := self.with_key(trial.key):  # its tags and description are the user's to edit
+            self._upload(trial, card, version.source)
+            return None
         if not self._registered():
             self.client.create_registered_model(self.name, description="ICD coders. For research use only.")
-        version = self.with_key(trial.key)
-        run_id = version.run_id if version else run_id
-        if f"{ARTIFACT}/{CARD}" not in [file.path for file in self.client.list_artifacts(run_id, ARTIFACT)]:
-            with scratch_path(scratch / ARTIFACT) as folder:
+        run_id, experiment = run.info.run_id, run.info.experiment_id
+        tags = {"key": trial.key, "variant": trial.variant, "seed": trial.seed, **tags}
+        begun = self.client.search_logged_models([experiment], f"tags.key = '{trial.key}'")
+        name, own = re.sub(r"\W", "-", trial.name), {"variant": trial.variant, "seed": str(trial.seed)}
+        logged = (
+            begun[0] if begun else self.client.create_logged_model(experiment, name, run_id, {"key": trial.key}, own)
+        )
+        self._upload(trial, card, logged.artifact_location)
+        self.client.finalize_logged_model(logged.model_id, "READY")
+        if not begun:
+            self.client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
+        page = f"#/experiments/{experiment}/runs/{run_id}/artifacts/results/index.html"
+        description = f"[Its intervals, codes and interpretability]({page})\n\n{card.read_text(encoding='utf-8')}"
+        self.client.create_model_version(
+            self.name, logged.artifact_location, run_id, tags, description=description[:5000], model_id=logged.model_id
+        )
+        return str(logged.model_id)
+
+    def _upload(self, trial: Trial, card: Path, source: str) -> None:
+        """Unless it is there. The card goes last, so a model without it did not arrive whole."""
+        artifacts = self._artifacts(source)
+        if CARD not in [file.path for file in artifacts.list_artifacts()]:
+            with scratch_path(self.tracker.private / "model") as folder:
                 save_pyfunc(trial.folder / MODEL, model_name(trial.variant, trial.key), folder)
-                self.client.log_artifacts(run_id, str(folder), ARTIFACT)
-            self.client.log_text(run_id, card, f"{ARTIFACT}/{CARD}")
-        if version is None:
-            source = f"{self.client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
-            tags = {"key": trial.key, "variant": trial.variant, "seed": trial.seed, **tags}
-            self.client.create_model_version(self.name, source, run_id, tags, description=card[:5000])
+                artifacts.log_artifacts(str(folder))
+            artifacts.log_artifact(str(card))
+
+    def _download(self, source: str, folder: Path) -> None:
+        self._artifacts(source).download_artifacts("", str(folder))
+
+    def _artifacts(self, source: str) -> Any:
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        return get_artifact_repository(source, tracking_uri=self.tracker.uri)
 
     def chosen_in_mlflow(self) -> Version | None:
         """The alias's version, if somebody has put it there with MLflow's own tools."""

@@ -1,173 +1,157 @@
-"""A sweep as MLflow runs: a parent, and a child per trial. All of it comes from the pipeline's outputs."""
+"""MLflow's runs. There is one for each key, ever: a sweep refers to its runs by a tag, and copies none."""
 
-import os
-import socket
-import subprocess
+import colorsys
+import json
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from icdlab.data.cohort_record import CohortRecord
-from icdlab.errors import IcdlabError
-from icdlab.evaluation.bootstrap import Interval
-from icdlab.evaluation.results import HEADLINE, Evaluation
-from icdlab.evaluation.trials import Trial
-from icdlab.files.hashing import hash_folder, hash_value
-from icdlab.settings import flat
+from icdlab.files.hashing import hash_value
+from icdlab.tracking.descriptions import Dataset, Kind, Metrics, RunDescription
 from icdlab.tracking.tracker import Tracker
 
-COSTS = ("seconds", "peak_memory_mb", "peak_gpu_memory_mb", "threshold", "truncated_share")
+Run = Any  # MLflow's
+RECORD = "record"  # the folder of a run's artifacts from which it can be repeated
+DESCRIBED = "icdlab.described"  # set last, so a run without it is described again
 
 
-@dataclass(frozen=True)
-class SweepRecord:
-    cohort: CohortRecord
-    trials: list[Trial]
-    promoted: list[Trial]  # the one that a person chose, which may be of another sweep
-    evaluation: Evaluation
-    params: dict[str, Any]
-    report: Path
+def sweep_tag(sweep: str) -> str:
+    return f"sweep.{sweep}"
 
 
-class RunLog:
-    def __init__(self, client: Any, tracker: Tracker, sweep: SweepRecord) -> None:
-        self.client, self.tracker, self.sweep = client, tracker, sweep
-        self.opened = os.environ.get("MLFLOW_RUN_ID")  # by `mlflow run`
-        self.experiment = tracker.experiment(client)
-        if self.opened:
-            self.experiment = self._opened_run().info.experiment_id
-
-    def write(self) -> dict[str, str]:
-        """Log the sweep unless it is there, and return each trial's run id by its name."""
-        self._discard_unfinished()
-        finished = self._search(f"attributes.status = 'FINISHED' and tags.`icdlab.sweep` = '{self._key}'")
-        logged = {run.data.tags.get("icdlab.trial"): run.info.run_id for run in finished}
-        if None in logged and not self.opened:
-            return {name: run for name, run in logged.items() if name}
-        parent = self.opened or self._create(self._title, {})
-        children = {trial.name: self._log_child(trial, parent) for trial in self.sweep.trials}
-        self._log_parent(parent)
-        return children
-
-    def _discard_unfinished(self) -> None:
-        """The lock is ours, so whoever left a run open from this workspace is gone. Its children go with it."""
-        ours = f"tags.`icdlab.writer` = '{self._writer}'" if self.tracker.server else "tags.`icdlab.sweep` != ''"
-        for run in self._search(f"attributes.status = 'RUNNING' and {ours}"):
-            if (run_id := run.info.run_id) != self.opened:
-                for child in self._search(f"tags.`mlflow.parentRunId` = '{run_id}' and attributes.status != 'RUNNING'"):
-                    self.client.delete_run(child.info.run_id)
-                self.client.set_terminated(run_id, "KILLED")
-                self.client.delete_run(run_id)
-
-    @property
-    def _writer(self) -> str:
-        return hash_value(socket.gethostname(), str(self.tracker.home))
+class Runs:
+    def __init__(self, client: Any, tracker: Tracker) -> None:
+        self.client, self.tracker = client, tracker
+        self._steps: dict[tuple[str, str], set[int]] = {}  # that each run has of each metric
 
     @cached_property
-    def _key(self) -> str:
-        sweep = self.sweep
-        return hash_value([trial.key for trial in sweep.trials], hash_folder(sweep.report), sweep.params)
+    def experiment(self) -> str:
+        return self.tracker.experiment(self.client)
 
-    @property
-    def _title(self) -> str:
-        experiment = os.environ.get("DVC_EXP_NAME")
-        size = f"{len(self.sweep.evaluation.models)} models, {len(self.sweep.trials)} trials"
-        return f"{experiment or self.sweep.params.get('preset', 'sweep')} ({self.sweep.cohort.sensitivity}): {size}"
+    def find(self, key: str, kind: Kind = "trial") -> Run | None:
+        """One that somebody deleted is restored, since it is needed again."""
+        from mlflow.entities import ViewType
 
-    @cached_property
-    def _tags(self) -> dict[str, str]:
-        head = subprocess.run(["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True)
-        commit = {"mlflow.source.git.commit": head.stdout.strip()} if head.returncode == 0 else {}
-        own = {"icdlab.sweep": self._key, "icdlab.writer": self._writer, "mlflow.source.name": "dvc repro"}
-        return {"sensitivity": self.sweep.cohort.sensitivity} | self.sweep.cohort.task.as_json() | commit | own
+        found = self.client.search_runs([self._experiment_of(kind)], f"tags.`icdlab.key` = '{key}'", ViewType.ALL, 1)
+        if found and found[0].info.lifecycle_stage == "deleted":
+            self.client.restore_run(found[0].info.run_id)
+        return found[0] if found else None
 
-    def _opened_run(self) -> Any:
+    def open(self, description: RunDescription, started: float | None = None) -> Run:
+        """The run of this key, made now unless it exists."""
+        run = self.find(description.key, description.kind)
+        if run is None:
+            start, tags = _milliseconds(started), {"icdlab.key": description.key}
+            run = self.client.create_run(self._experiment_of(description.kind), start, tags, description.name)
+        if DESCRIBED not in run.data.tags:
+            self.describe(run, description)
+        if description.sweep:
+            self.tag(run, {sweep_tag(description.sweep): description.kind})
+        return run
+
+    def describe(self, run: Run, description: RunDescription) -> None:
+        from mlflow.entities import DatasetInput
+
+        run_id, provenance = run.info.run_id, description.provenance
+        self.set_params(run, description.params)
+        self.client.log_inputs(run_id, [DatasetInput(_as_mlflow(description.dataset))])
+        files = {"params.yaml": provenance.params, "dvc.lock": provenance.lock} if provenance else {}
+        files |= {"recipe.py": description.own_code} if description.own_code else {}
+        files |= {"settings.json": json.dumps(description.settings, indent=1)} if description.kind == "trial" else {}
+        for name, text in files.items():
+            self.client.log_text(run_id, text, f"{RECORD}/{name}")
+        self.tag(run, _tags(description))
+        self.tag(run, {DESCRIBED: "true"})
+
+    def set_params(self, run: Run, params: Mapping[str, Any]) -> None:
+        """Values are JSON, but for text. MLflow allows no change of one, and no plus sign in a name."""
+        from mlflow.entities import Param
+
+        texts = {
+            name.replace("+", "_"): own if isinstance(own, str) else json.dumps(own) for name, own in params.items()
+        }
+        new = [Param(name, text[:6000]) for name, text in texts.items() if name not in run.data.params]
+        if new:
+            self.client.log_batch(run.info.run_id, params=new)
+
+    def tag(self, run: Run, tags: Mapping[str, str]) -> None:
+        from mlflow.entities import RunTag
+
+        if changed := [RunTag(name, value) for name, value in tags.items() if run.data.tags.get(name) != value]:
+            self.client.log_batch(run.info.run_id, tags=changed)
+
+    def log(self, run: Run, metrics: Metrics, model_id: str | None = None) -> None:
+        """Those that are new or have changed."""
+        changed = {name: value for name, value in metrics.items() if model_id or run.data.metrics.get(name) != value}
+        self._write(run, changed, 0, None, model_id)
+
+    def log_once(self, run: Run, metrics: Metrics, step: int, at: float | None = None) -> None:
+        """A resumed trial repeats the epochs since its checkpoint. Samples of usage are told apart by their time."""
+        name = min(metrics)
+        if name.startswith("curve/"):
+            if (run.info.run_id, name) not in self._steps:
+                history = self.client.get_metric_history(run.info.run_id, name)
+                self._steps[run.info.run_id, name] = {point.step for point in history}
+            if step in self._steps[run.info.run_id, name]:
+                return
+            self._steps[run.info.run_id, name].add(step)
+        elif name.startswith("system/") and at:
+            step = round(at - run.info.start_time / 1000)  # in seconds, so that a resumed trial's follow on
+        self._write(run, metrics, step, at)
+
+    def close(self, run: Run, error: str | None = None, at: float | None = None) -> None:
+        if error:
+            self.tag(run, {"error": error})
+        elif "error" in run.data.tags:
+            self.client.delete_tag(run.info.run_id, "error")
+        self.client.set_terminated(run.info.run_id, "FAILED" if error else "FINISHED", _milliseconds(at))
+
+    def close_if_running(self, run_id: str) -> None:
         from mlflow.exceptions import MlflowException
 
         try:
-            return self.client.get_run(self.opened)
-        except MlflowException:
-            raise IcdlabError(
-                f"`mlflow run` opened its run in another store; set MLFLOW_TRACKING_URI={self.tracker.uri}"
-            ) from None
+            info = self.client.get_run(run_id).info
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            return
+        if info.status == "RUNNING" and info.lifecycle_stage == "active":
+            self.client.set_terminated(run_id, "KILLED")
 
-    def _search(self, condition: str) -> list[Any]:
-        return list(self.client.search_runs([self.experiment], condition, max_results=50_000))
+    def _experiment_of(self, kind: Kind) -> str:
+        return self.tracker.experiment(self.client, "-searches") if kind == "search" else self.experiment
 
-    def _create(self, name: str, tags: Mapping[str, str], seconds: float = 0) -> str:
-        started = int(1000 * (time.time() - seconds))
-        return str(self.client.create_run(self.experiment, started, self._tags | dict(tags), name).info.run_id)
+    def _write(self, run: Run, metrics: Metrics, step: int, at: float | None, model_id: str | None = None) -> None:
+        from mlflow.entities import Metric
 
-    def write_alone(self, trial: Trial) -> str:
-        """The run of a trial that is no part of this sweep."""
-        return self._log_trial(trial, {"icdlab.sweep": "", **trial.record.task.as_json()}, {})
-
-    def _log_child(self, trial: Trial, parent: str) -> str:
-        tested = {} if trial.error else self.sweep.evaluation.models[trial.variant].trials[trial.seed].metrics
-        return self._log_trial(trial, {"mlflow.parentRunId": parent}, tested)
-
-    def _log_trial(self, trial: Trial, tags: dict[str, str], tested: Mapping[str, Interval]) -> str:
-        tags |= {"icdlab.trial": trial.name, "icdlab.key": trial.key}
-        params = {"variant": trial.variant, "model": trial.model, "seed": trial.seed}
-        if trial.error:
-            run = self._create(trial.name, tags | {"error": trial.error})
-            self._log(run, params, [])
-            self.client.set_terminated(run, "FAILED")
-            return run
-        record = trial.record
-        run = self._create(trial.name, tags | {"still_improving": str(record.still_improving).lower()}, record.seconds)
-        metrics = [
-            *(
-                (f"curve/{name}", value, int(point["epoch"]))
-                for point in record.curve
-                for name, value in point.items()
-                if name != "epoch"
-            ),
-            *((f"val_{name}", record.validation[name], 0) for name in {self.sweep.evaluation.metric, *HEADLINE}),
-            *((name, getattr(record, name), 0) for name in COSTS),
-            *_with_bounds("test_", tested),
-        ]
-        self._log(
-            run, params | {"device": record.device, "computation": record.computation} | flat(record.settings), metrics
-        )
-        self.client.set_terminated(run)
-        return run
-
-    def _log_parent(self, run: str) -> None:
-        evaluation = self.sweep.evaluation
-        metrics = [
-            metric
-            for name, model in evaluation.models.items()
-            for metric in _with_bounds(
-                f"{name.replace('+', '_')}/test_", {evaluation.metric: model.metrics[evaluation.metric]}
-            )
-        ]
-        sections = {name: self.sweep.params.get(name) for name in ("preset", "cohort", "sweep", "evaluation")}
-        self._log(run, flat(sections), metrics)
-        verdicts = [f"- {pair.sentence}" for pair in evaluation.verdicts]
-        for name, value in (self._tags | {"mlflow.note.content": "\n".join(verdicts)[:7000]}).items():
-            self.client.set_tag(run, name, value)
-        self.client.update_run(run, name=self._title)
-        self.client.log_artifacts(run, str(self.sweep.report), "report")
-        if not self.opened:
-            self.client.set_terminated(run)
-
-    def _log(self, run: str, params: Mapping[str, Any], metrics: list[tuple[str, float | None, int]]) -> None:
-        from mlflow.entities import Metric, Param
-
-        now = int(1000 * time.time())
-        self.client.log_batch(
-            run,
-            [Metric(name, value, now, int(step)) for name, value, step in metrics if value is not None],
-            [Param(name, str(value)[:6000]) for name, value in params.items() if value is not None],
-        )
+        now = _milliseconds(at)
+        if points := [Metric(name, value, now, step, model_id) for name, value in metrics.items() if value is not None]:
+            self.client.log_batch(run.info.run_id, points)
 
 
-def _with_bounds(prefix: str, intervals: Mapping[str, Interval]) -> Iterator[tuple[str, float | None, int]]:
-    for name, bounds in intervals.items():
-        yield f"{prefix}{name}", bounds.value, 0
-        yield f"interval/{prefix}{name}_low", bounds.low, 0
-        yield f"interval/{prefix}{name}_high", bounds.high, 0
+def _tags(description: RunDescription) -> dict[str, str]:
+    tags = {
+        "kind": description.kind,
+        "sensitivity": description.dataset.sensitivity,
+    } | description.dataset.task.as_json()
+    if description.variant:
+        hue = int(hash_value(description.variant), 16) % 360 / 360
+        colour = "".join(f"{round(255 * part):02x}" for part in colorsys.hls_to_rgb(hue, 0.45, 0.7))
+        tags |= {"variant": description.variant, "mlflow.runColor": f"#{colour}"}
+    if own := description.provenance:
+        tags |= {"icdlab.version": own.icdlab, "mlflow.source.git.dirty": str(own.dirty).lower()}
+        tags |= {"mlflow.source.git.commit": own.commit} if own.commit else {}
+        tags["mlflow.source.name"] = f"dvc exp run --name {own.experiment}" if own.experiment else "dvc repro"
+    return tags
+
+
+def _as_mlflow(dataset: Dataset) -> Any:
+    from mlflow.entities import Dataset as MlflowDataset
+
+    digest, source = hash_value(dataset.task.as_json()), json.dumps({"tags": dataset.as_json()})
+    return MlflowDataset(f"{dataset.kind} ({dataset.sensitivity})", digest, "code", source)
+
+
+def _milliseconds(seconds: float | None) -> int:
+    return round(1000 * (time.time() if seconds is None else seconds))

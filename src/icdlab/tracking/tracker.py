@@ -1,6 +1,5 @@
 """MLflow's store: SQLite in the workspace, written by one process at a time, or a server."""
 
-import json
 import logging
 import os
 import re
@@ -22,6 +21,7 @@ DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"  # the first is also where MLfl
 PATH_COLUMNS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
+    "logged_models": ["artifact_location"],
     "model_versions": ["source", "storage_location"],
 }
 
@@ -65,6 +65,11 @@ class Tracker:
         return self.home / ".icdlab"
 
     @property
+    def journal(self) -> Path:
+        """Of what has yet to reach it."""
+        return self.private / "journal"
+
+    @property
     def exists(self) -> bool:
         return (self.home / DATABASE).is_file()
 
@@ -101,29 +106,13 @@ class Tracker:
                     raise
                 raise IcdlabError(f"tracking.uri: {self.server} failed: {error.message[:300]}") from None
 
-    def experiment(self, client: Any) -> str:
-        if found := client.get_experiment_by_name(self.name):
+    def experiment(self, client: Any, suffix: str = "") -> str:
+        if found := client.get_experiment_by_name(self.name + suffix):
             if found.lifecycle_stage == "deleted":
                 client.restore_experiment(found.experiment_id)
             return str(found.experiment_id)
         tags = {"mlflow.experimentKind": "custom_model_development"}
-        return str(client.create_experiment(self.name, None if self.server else str(self.artifacts), tags))
-
-    def leaderboard_view(self, client: Any, metric: str) -> str:
-        """Save a view of the trials, best on validation first, and return its place in MLflow's UI."""
-        shown = {
-            f"metrics.`{name}`": 180 for name in (f"val_{metric}", f"test_{metric}", "test_micro_f1_tuned", "test_map")
-        }
-        view = {
-            "searchFilter": "tags.`icdlab.trial` != ''",
-            "orderByKey": f"metrics.`val_{metric}`",
-            "orderByAsc": False,
-            "selectedColumns": [*shown, "tags.`sensitivity`"],
-            "columnWidths": shown,
-        }
-        experiment = self.experiment(client)
-        client.set_experiment_tag(experiment, "mlflow.sharedViewState.leaderboard", json.dumps(view))
-        return f"/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey=leaderboard"
+        return str(client.create_experiment(self.name + suffix, None if self.server else str(self.artifacts), tags))
 
     def _follow_move(self, client: Any) -> None:
         """MLflow keeps absolute paths, and has no call that changes them."""

@@ -8,11 +8,12 @@ import numpy as np
 from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.scores import Scores
-from icdlab.evaluation.trials import trial_name
+from icdlab.evaluation.trials import Trial
 from icdlab.models.base import Model, TrainingData
 from icdlab.training.session import Session
 from icdlab.trials.key import TrialKey
 from icdlab.trials.plan import Variant
+from icdlab.trials.provenance import Provenance
 
 NOTES_AT_ONCE = 4096
 
@@ -26,6 +27,7 @@ class Job:
     corpus: Path
     concepts: Path | None
     features: dict[str, Path]
+    provenance: Provenance | None = None
 
     @property
     def key(self) -> str:
@@ -37,7 +39,20 @@ class Job:
 
     @property
     def name(self) -> str:
-        return trial_name(self.variant.name, self.seed, self.variant.recipe.seeded)
+        return self.trial.name
+
+    @property
+    def trial(self) -> Trial:
+        """As a sweep lists it."""
+        return Trial(
+            variant=self.variant.name,
+            model=self.variant.model,
+            parent=self.variant.parent,
+            seed=self.seed,
+            seeded=self.variant.recipe.seeded,
+            key=self.key,
+            error=None,
+        )
 
     @property
     def inputs(self) -> list[Path]:

@@ -1,5 +1,6 @@
 """Running one trial: fit a model with one seed, tune its threshold, and save it with its predictions."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from icdlab.training.session import Session
 from icdlab.trials.cost import measure_cost
 from icdlab.trials.job import Job, predict_split
 from icdlab.trials.key import KEY_RECORD
+from icdlab.trials.provenance import PROVENANCE_RECORD
 from icdlab.trials.store import Store
 
 CHECKPOINT = "checkpoint.pt"
@@ -33,7 +35,7 @@ def run_trial(
     store: Store,
     on_epoch: Callable[[dict[str, float]], None],
     on_checkpoint: Callable[[], None] = lambda: None,
-) -> None:
+) -> TrialRecord:
     """Leave the finished trial in the store. Another run of the same trial is waited for."""
     finished, running = store.trial(job.key), store.running(job.key)
     running.mkdir(parents=True, exist_ok=True)
@@ -48,11 +50,13 @@ def run_trial(
             finished.parent.mkdir(exist_ok=True)
             (running / "result").rename(finished)
         remove(running)
+    return TrialRecord.read(finished / TRIAL_RECORD)
 
 
 def _train(job: Job, session: Session, out: Path) -> None:
     corpus, variant = job.data.corpus, job.variant
     resumed = bool(session.checkpoint and session.checkpoint.exists())
+    started = time.time()
     with measure_cost() as cost:
         model, val = job.fit(session)
         test = predict_split(model, corpus, "test")
@@ -71,6 +75,8 @@ def _train(job: Job, session: Session, out: Path) -> None:
     val.save(out, "val")
     test.save(out, "test")
     job.declared.write(out / KEY_RECORD)
+    if job.provenance:
+        job.provenance.write(out / PROVENANCE_RECORD)
     TrialRecord(
         **corpus.record.task.as_json(),
         settings=variant.settings,
@@ -85,5 +91,7 @@ def _train(job: Job, session: Session, out: Path) -> None:
         seconds=cost.seconds,
         peak_memory_mb=cost.peak_memory_mb,
         peak_gpu_memory_mb=cost.peak_gpu_memory_mb,
+        started=started,
+        cores=session.cores,
         libraries=versions(*LIBRARIES),
     ).write(out / TRIAL_RECORD)

@@ -12,6 +12,7 @@ from icdlab.settings import merge
 
 ModelSection = Mapping[str, Mapping[str, Any] | None]
 PLAIN_NAME = re.compile(r"\w[\w+.-]{0,60}", re.ASCII)
+INHERIT = "inherit"  # in place of a setting that a variant takes from what it extends
 RESERVED = ("champion", *MODELS, *WRAPPERS)
 
 
@@ -24,7 +25,7 @@ class Definition:
 
 
 def define(name: str, models: ModelSection, seen: tuple[str, ...] = ()) -> Definition:
-    own = dict(models.get(name) or {})
+    own = _without_placeholders(models.get(name) or {})
     if "extends" in own or "recipe" in own:
         if name in (*seen, *RESERVED) or not PLAIN_NAME.fullmatch(name):
             raise IcdlabError(f"models.{name}: a variant needs a new, plain name, and cannot extend itself")
@@ -48,6 +49,11 @@ def own_files(models: ModelSection) -> list[str]:
     """Every file of the user's that the section names."""
     files = (define(name, models).file for name, own in models.items() if "recipe" in (own or {}))
     return sorted({file for file in files if file})
+
+
+def _without_placeholders(settings: Mapping[str, Any]) -> dict[str, Any]:
+    own = {key: value for key, value in settings.items() if value != INHERIT}
+    return {key: _without_placeholders(value) if isinstance(value, Mapping) else value for key, value in own.items()}
 
 
 def _from_file(name: str, own: dict[str, Any]) -> Definition:

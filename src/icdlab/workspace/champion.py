@@ -7,10 +7,10 @@ from typing import Any
 from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_value
 from icdlab.files.records import Record
-from icdlab.report.card_paths import CARDS
 from icdlab.terminal import warn
 from icdlab.tracking.registry import CHAMPION, Registry
 from icdlab.tracking.tracker import Tracker
+from icdlab.tracking.writers import left_behind
 from icdlab.trials.selection import ModelRef
 from icdlab.workspace import layout as at
 from icdlab.workspace.decisions import Decisions
@@ -45,11 +45,12 @@ def checked_out_champion(workspace: Workspace) -> Champion | None:
 
 
 def find_champion(workspace: Workspace) -> Champion | None:
-    """With MLflow's alias brought in line. MLflow is not even imported unless one of the two has changed."""
+    """With MLflow's alias brought in line. MLflow is not even imported unless something has changed."""
     champion, tracker = checked_out_champion(workspace), workspace.tracker
     if workspace.is_temporary or not (tracker.server or tracker.exists):
         return champion
-    if not tracker.server and _followed(workspace).state == _state(tracker, champion):
+    is_in_step = not tracker.server and _followed(workspace).state == _state(tracker, champion)
+    if is_in_step and not left_behind(tracker.journal):
         return champion
     try:
         with tracker.open() as client:
@@ -61,8 +62,13 @@ def find_champion(workspace: Workspace) -> Champion | None:
 
 def follow(workspace: Workspace, client: Any) -> Champion | None:
     """Take a person's choice from MLflow, or else move its alias to the champion that is checked out."""
+    from icdlab.tracking.delivery import deliver_left_behind
+    from icdlab.tracking.runs import Runs
+    from icdlab.workspace.views import point_views
+
+    deliver_left_behind(Runs(client, workspace.tracker))
     tracker, decisions = workspace.tracker, Decisions(workspace / at.DECISIONS)
-    registry, before, champion = Registry(client, tracker.name), _followed(workspace), checked_out_champion(workspace)
+    registry, before, champion = Registry(client, tracker), _followed(workspace), checked_out_champion(workspace)
     if chosen := registry.chosen_in_mlflow():
         decisions.promote(chosen.model, CHOSEN_IN_MLFLOW, previous=champion.model.key if champion else "")
         champion = checked_out_champion(workspace)
@@ -74,6 +80,7 @@ def follow(workspace: Workspace, client: Any) -> Champion | None:
     is_unchanged = bool(tracker.server and aliased) and before.state == _state(tracker, champion)
     if not is_unchanged:
         _move_alias(workspace, registry, champion)
+        point_views(workspace, client)
     Followed(state=_state(tracker, champion), last_decision=last_decision).write(workspace / FOLLOWED)
     return champion
 
@@ -90,15 +97,15 @@ def _move_alias(workspace: Workspace, registry: Registry, champion: Champion | N
 
 
 def _publish_pulled(workspace: Workspace, client: Any) -> None:
-    from icdlab.tracking.publishing import publish
+    from icdlab.tracking.publishing import Publisher
     from icdlab.workspace.results import read_sweep
     from icdlab.workspace.sharing import require_tracker
 
     with suppress(FileNotFoundError, KeyError):  # the results are not whole; the register stage does it when they are
         sweep = read_sweep(workspace)
         require_tracker(workspace, sweep.cohort.sensitivity)
-        if (workspace / at.REPORT / CARDS).exists():
-            publish(sweep, workspace.tracker, client)
+        if (workspace / at.REPORT).exists():
+            Publisher(sweep, workspace.tracker, client).publish()
 
 
 def _followed(workspace: Workspace) -> Followed:

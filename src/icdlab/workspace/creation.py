@@ -12,10 +12,11 @@ import yaml
 from icdlab.data.sources.reading import source_of
 from icdlab.errors import IcdlabError
 from icdlab.settings import merge, nested
-from icdlab.trials.variants import own_files
+from icdlab.trials.variants import define
 from icdlab.workspace.layout import CURVE_TEMPLATE, PARAMS, PIPELINE, Workspace
 from icdlab.workspace.params import Params, params_yaml, preset_params
 from icdlab.workspace.pipeline import dvc_yaml
+from icdlab.workspace.writing_out import written_out
 
 SKELETON = Path(__file__).parent / "skeleton"
 PLACES = {
@@ -37,10 +38,14 @@ def choose_params(preset: str, data: Sequence[Path], settings: Mapping[str, Any]
     return params
 
 
-def check_models(params: Params, folder: Path) -> None:
-    """The user's own files may be still to come, and are then checked by the first run."""
-    if all((folder / file).exists() for file in own_files(params.models)):
-        params.variants(Workspace(folder))
+def with_models_written_out(params: Params, folder: Path) -> Params:
+    """This also checks them. The user's own files may be still to come, and are then checked by the first run."""
+    files = {name: define(name, params.models).file for name in params.sweep.run}
+    waiting = [name for name, file in files.items() if file and not (folder / file).exists()]
+    sweep = params.sweep.model_copy(update={"run": [name for name in files if name not in waiting]})
+    search = {name: own for name, own in params.search.items() if name not in waiting}
+    variants = params.model_copy(update={"sweep": sweep, "search": search}).variants(Workspace(folder))
+    return params.model_copy(update={"models": written_out(params.models, variants)})
 
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
@@ -51,15 +56,17 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
         raise IcdlabError("--set takes KEY=VALUE, such as source.system=icd10") from None
 
 
-def workspace_files(params: Params) -> dict[str, str]:
+def workspace_files(params: Params, folder: Path) -> dict[str, str]:
     files = {place: (SKELETON / name).read_text(encoding="utf-8") for name, place in PLACES.items()}
     pipeline = dvc_yaml(params.sharing.allows("dvc_remote", params.source.sensitivity))
-    return files | {PARAMS: params_yaml(params), PIPELINE: yaml.safe_dump(pipeline, sort_keys=False)}
+    return files | {
+        PARAMS: params_yaml(with_models_written_out(params, folder)),
+        PIPELINE: yaml.safe_dump(pipeline, sort_keys=False),
+    }
 
 
 def create_workspace(folder: Path, params: Params) -> None:
-    check_models(params, folder)
-    files = workspace_files(params)
+    files = workspace_files(params, folder)
     if taken := [name for name in (*files, ".dvc") if (folder / name).exists()]:
         raise IcdlabError(f"{folder} already has a {taken[0]}; choose a new folder")
     if not shutil.which("git"):

@@ -1,7 +1,6 @@
 """The trials that the workspace's commits and experiments refer to."""
 
 import json
-import subprocess
 from pathlib import Path
 
 from icdlab.evaluation.trials import INDEX, Trial
@@ -9,6 +8,7 @@ from icdlab.workspace import layout as at
 from icdlab.workspace.decisions import Decision
 from icdlab.workspace.layout import Workspace
 from icdlab.workspace.lock import locked_stages, output_hash
+from icdlab.workspace.provenance import git
 
 
 def committed_keys(workspace: Workspace) -> set[str]:
@@ -31,9 +31,5 @@ def committed_keys(workspace: Workspace) -> set[str]:
 
 def _versions_of(workspace: Workspace, file: str) -> list[str]:
     """On any branch, tag, stash or experiment."""
-
-    def git(*arguments: str) -> str:
-        return subprocess.run(["git", *arguments], cwd=workspace.root, capture_output=True, text=True).stdout
-
-    commits = git("rev-list", "--all", "--full-history", "--", file).split()
-    return list(filter(None, {git("show", f"{commit}:./{file}") for commit in commits}))
+    commits = git(workspace, "rev-list", "--all", "--full-history", "--", file).split()
+    return list(filter(None, {git(workspace, "show", f"{commit}:./{file}") for commit in commits}))

@@ -18,7 +18,7 @@ from icdlab.trials.store import Store
 
 FORMAT = 2
 PARAMS, PIPELINE, LOCK = "params.yaml", "dvc.yaml", "dvc.lock"
-METRICS, DECISIONS = "metrics.json", "champion.json"
+METRICS, DECISIONS, EXPECTATIONS = "metrics.json", "champion.json", "expectations.yaml"
 CURVE_TEMPLATE = ".dvc/curves.json"
 
 PRIVATE = ".icdlab"
@@ -31,6 +31,7 @@ LINKED_SOURCE, LINKED_MODELS = "data/linked/source", "data/linked/models"
 EXTRACT, COHORT, CONCEPTS, FEATURES = (f"data/{name}" for name in ("extract", "cohort", "concepts", "features"))
 VARIANTS, FEATURE_PLAN = "results/plan/variants.json", "results/plan/features.json"
 VALIDATION, EVALUATION = "results/validation.json", "results/evaluation.json"
+VALIDATION_PROJECT = "results/validation"
 TRIALS, EXPLANATION, REPORT = "results/trials", "results/explanation", "results/report"
 CURVES, SELECTION, PROMOTED = "results/curves.csv", "results/registered.json", "results/promoted"
 CASE_STUDIES = "results/case-studies.restricted.html"  # never an output of DVC, never logged
@@ -83,6 +84,10 @@ class Workspace:
 
     def __truediv__(self, place: str) -> Path:
         return self.root / place
+
+    def tracked(self, file: str) -> Path:
+        """A file of the user's that git keeps. An experiment's copy lacks a new one, which is then the workspace's."""
+        return self / file if (self / file).exists() else self.home / file
 
     @cached_property
     def params(self) -> dict[str, Any]:

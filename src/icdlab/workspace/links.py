@@ -14,13 +14,12 @@ from icdlab.files.named import NamedFiles
 from icdlab.workspace import layout as at
 from icdlab.workspace.inputs import inputs_of, swept_models
 from icdlab.workspace.layout import Workspace
-from icdlab.workspace.own_models import code_path
 
 
 def link_inputs(workspace: Workspace) -> None:
     _link_source(workspace)
     files = sorted({definition.file for definition in swept_models(workspace).values() if definition.file})
-    _link_files(workspace / at.LINKED_MODELS, {Path(file): code_path(workspace, file) for file in files})
+    _link_files(workspace / at.LINKED_MODELS, {Path(file): workspace.tracked(file) for file in files})
 
 
 def _link_source(workspace: Workspace) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from icdlab.errors import IcdlabError
 from icdlab.files.text import read_text
@@ -16,15 +16,10 @@ def model_section(workspace: Workspace) -> ModelSection:
     return parse(ModelSection, workspace.params.get("models"), f"{PARAMS}: models")
 
 
-def code_path(workspace: Workspace, file: str) -> Path:
-    """An experiment's copy has only what git knows of, so a new file is read from the real workspace."""
-    return workspace / file if (workspace / file).exists() else workspace.home / file
-
-
 def read_code(workspace: Workspace, file: str) -> OwnCode:
-    if not code_path(workspace, file).is_file():
+    if not workspace.tracked(file).is_file():
         raise IcdlabError(f"{PARAMS}: models: a recipe names {file}, which is not in the workspace")
-    return OwnCode(file=file, source=re.sub(r"\r\n?", "\n", read_text(code_path(workspace, file))))
+    return OwnCode(file=file, source=re.sub(r"\r\n?", "\n", read_text(workspace.tracked(file))))
 
 
 def trust(workspace: Workspace, code: OwnCode) -> None:
@@ -37,7 +32,7 @@ def is_trusted(workspace: Workspace, code: OwnCode) -> bool:
     """Whether this is, or once was, the content of one of the workspace's own files."""
     if (workspace.home / TRUSTED_CODE / code.hash).exists():
         return True
-    present = [file for file in own_files(model_section(workspace)) if code_path(workspace, file).is_file()]
+    present = [file for file in own_files(model_section(workspace)) if workspace.tracked(file).is_file()]
     return code.hash in (read_code(workspace, file).hash for file in present)
 
 

@@ -13,7 +13,7 @@ from icdlab.concepts.annotation import ConceptSettings
 from icdlab.data.cohort import CohortSettings
 from icdlab.data.source_settings import SourceSettings
 from icdlab.data.sources.reading import source_of
-from icdlab.data.validation import ValidationSettings
+from icdlab.data.validation.settings import ValidationSettings
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.settings import EvaluationSettings
 from icdlab.explain.settings import ExplainSettings
@@ -21,7 +21,7 @@ from icdlab.settings import Settings, merge, parse
 from icdlab.tracking.tracker import TrackingSettings
 from icdlab.trials.plan import SweepSettings, Variant, plan
 from icdlab.trials.space import SearchSettings
-from icdlab.trials.variants import define
+from icdlab.trials.variants import INHERIT, define
 from icdlab.workspace.layout import FORMAT, PARAMS, KnowledgeSettings, Workspace
 from icdlab.workspace.own_models import read_code
 from icdlab.workspace.sharing import SharingSettings
@@ -97,3 +97,7 @@ def _read_preset(name: str) -> dict[str, Any]:
 class _Dumper(yaml.SafeDumper):
     def represent_sequence(self, tag: str, sequence: Any, flow_style: bool | None = None) -> yaml.SequenceNode:
         return super().represent_sequence(tag, sequence, flow_style=True)
+
+    def represent_mapping(self, tag: str, mapping: Any, flow_style: bool | None = None) -> yaml.MappingNode:
+        """A variant is mostly placeholders, so it is written tightly."""
+        return super().represent_mapping(tag, mapping, flow_style=INHERIT in mapping.values() or flow_style)

@@ -15,14 +15,14 @@ class Stage:
 
 FIRST_STAGES = ("fingerprint", "prepare")  # they run every time, and tell DVC what it cannot see by itself
 READ_FILES = ("extract", "cohort", "concepts", "features")  # that the settings name
-PREPARED = ("plan", *READ_FILES, "promotion", "register")
+PREPARED = ("plan", *READ_FILES, "validate", "promotion", "register")
 FOR_REPORT = (at.COHORT, at.TRIALS, at.EVALUATION, at.EXPLANATION)
 STAGES = {
     "plan": Stage((at.PARAMS,), (), (at.VARIANTS, at.FEATURE_PLAN)),
     "extract": Stage((at.LINKED_SOURCE,), ("source",), (at.EXTRACT,)),
     "cohort": Stage((at.EXTRACT,), ("cohort",), (at.COHORT,)),
     "concepts": Stage((at.COHORT,), ("concepts",), (at.CONCEPTS,)),
-    "validate": Stage((at.COHORT, at.CONCEPTS), ("validation",), (at.VALIDATION,)),
+    "validate": Stage((at.COHORT, at.CONCEPTS), ("validation",), (at.VALIDATION, at.VALIDATION_PROJECT)),
     "features": Stage((at.COHORT, at.VALIDATION, at.FEATURE_PLAN), (), (at.FEATURES,)),
     # It plans afresh, so that it follows the settings even when it is run without `plan`.
     "train": Stage(
@@ -32,7 +32,9 @@ STAGES = {
     ),
     "evaluate": Stage((at.COHORT, at.TRIALS), ("evaluation",), (at.EVALUATION, at.CURVES)),
     "explain": Stage((at.COHORT, at.CONCEPTS, at.TRIALS), ("explain", "evaluation.metric"), (at.EXPLANATION,)),
-    "report": Stage((*FOR_REPORT, at.CONCEPTS, at.FEATURES, at.VALIDATION), ("preset",), (at.REPORT,)),
+    "report": Stage(
+        (*FOR_REPORT, at.CONCEPTS, at.FEATURES, at.VALIDATION, at.VALIDATION_PROJECT), ("preset",), (at.REPORT,)
+    ),
     "promotion": Stage((), (), (at.PROMOTED,)),
     "register": Stage((*FOR_REPORT, at.REPORT, at.PROMOTED), ("tracking",), (at.SELECTION,)),
 }

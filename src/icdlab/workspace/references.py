@@ -11,10 +11,10 @@ from icdlab.errors import IcdlabError
 from icdlab.evaluation.trials import MODEL, Trial
 from icdlab.models.manifest import MANIFEST
 from icdlab.models.own import OwnCode
-from icdlab.report.card_paths import card_path
+from icdlab.report.model_paths import CARD, model_report
 from icdlab.terminal import warn
 from icdlab.tracking.packaging import MODEL_FOLDER
-from icdlab.tracking.registry import CARD, CHAMPION, Registry, Version
+from icdlab.tracking.registry import CHAMPION, Registry, Version
 from icdlab.trials.selection import ModelRef
 from icdlab.workspace import layout as at
 from icdlab.workspace.champion import find_champion
@@ -91,7 +91,7 @@ def trial_folders(workspace: Workspace, model: ModelRef) -> list[Path]:
 def find_card(workspace: Workspace, model: ModelRef) -> Path | None:
     for trial in _checked_out(workspace, model):
         cards = workspace / at.REPORT if trial.sweep_folder == workspace / at.TRIALS else trial.sweep_folder
-        card = card_path(cards, trial.variant, trial.key)
+        card = model_report(cards, trial.variant, trial.key) / CARD
         if card.is_file():
             return card
     registered = _version_folder(workspace, model)
@@ -108,7 +108,7 @@ def _in_registry(workspace: Workspace, ref: str) -> Version | None:
     if not (tracker.server or tracker.exists):
         return None
     with tracker.open() as client:
-        return Registry(client, tracker.name).find(ref)
+        return Registry(client, tracker).find(ref)
 
 
 def _version_folder(workspace: Workspace, model: ModelRef) -> Path | None:
@@ -116,7 +116,7 @@ def _version_folder(workspace: Workspace, model: ModelRef) -> Path | None:
     if not (tracker.server or tracker.exists):
         return None
     with tracker.open() as client:
-        registry = Registry(client, tracker.name)
+        registry = Registry(client, tracker)
         version = registry.with_key(model.key)
         return registry.fetch(version, workspace.home / at.DOWNLOADS) if version else None
 

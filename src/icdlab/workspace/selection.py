@@ -40,6 +40,6 @@ def _from_format_1(workspace: Workspace, registered: Registered) -> Selection | 
     best, tracker = variants[max(validation, key=validation.__getitem__)], workspace.tracker
     if registered.because.startswith("from an earlier sweep") and (tracker.server or tracker.exists):
         with tracker.open() as client:
-            version = Registry(client, tracker.name).find(re.findall(r"\d+", registered.champion)[0])
+            version = Registry(client, tracker).find(re.findall(r"\d+", registered.champion)[0])
         best = version.model if version else best
     return Selection(metric=metric, best=best, variants=variants)

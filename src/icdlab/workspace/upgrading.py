@@ -54,6 +54,11 @@ def upgrade(workspace: Workspace) -> None:
             raise IcdlabError(f"the {stage} stage failed; when that is mended, `dvc repro` goes on from here")
 
 
+def finish_upgrade(workspace: Workspace) -> None:
+    """At the end of that run, DVC is told of the one output that the old pipeline lacks."""
+    subprocess.run([sys.executable, "-m", "dvc", "commit", "-q", "--force", "validate"], cwd=workspace.root, check=True)
+
+
 def _last_run_with(workspace: Workspace, stage: str, section: str) -> dict[str, Any] | None:
     """The settings that a stage's output was made with, which may since have been edited."""
     return (read_lock(workspace) or {}).get(stage, {}).get("params", {}).get(at.PARAMS, {}).get(section)

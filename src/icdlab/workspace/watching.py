@@ -15,14 +15,21 @@ GRACE_SECONDS = 10
 def watch_dvc() -> None:
     if "DVC_STAGE" not in os.environ:
         return
-    # DVC runs stages through a shell, which may or may not have replaced itself with this process.
-    watched = psutil.Process().parents()[:2]
-    if watched and not watched[0].name().endswith("sh"):
-        del watched[1:]
+    watched = _callers()
     if not watched or os.getpgid(watched[-1].pid) != os.getpgrp():
         sys.exit("DVC ended before this stage began.")  # and another process has adopted it
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job inherits it ignored
     threading.Thread(target=_end_after, args=(watched,), daemon=True).start()
+
+
+def dvc_process() -> psutil.Process:
+    return _callers()[-1]
+
+
+def _callers() -> list[psutil.Process]:
+    """DVC runs stages through a shell, which may or may not have replaced itself with this process."""
+    parents = psutil.Process().parents()[:2]
+    return parents if parents and parents[0].name().endswith("sh") else parents[:1]
 
 
 def _wait_for_any(processes: list[psutil.Process]) -> None:

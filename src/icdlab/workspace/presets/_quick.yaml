@@ -23,3 +23,5 @@ models:
   plm-icd: {encoder: *encoder, training: {<<: *transformer-training, head_lr: 0.003}}
   plm-ca: {encoder: *encoder, training: *transformer-training}
   gki-icd: {encoder: *encoder, training: *transformer-training}
+  kept:
+    training: {epochs: 20, patience: 3, schedule: plateau, plateau_factor: 0.3, plateau_patience: 1, select_by: map}
