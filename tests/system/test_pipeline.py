@@ -119,7 +119,8 @@ def test_the_run_that_mlflow_opens_records_the_sweep(workspace):
     assert stages_run(output) == ["fingerprint", "prepare", "register"]
     params = dict(query(workspace, f"select key, value from params where run_uuid = '{opened}'"))
     assert params["source.system"] == "icd10" and "shifamind" in params["sweep.run"]
-    assert (workspace / "mlartifacts" / opened / "artifacts/report/index.html").exists()
+    [(artifacts,)] = query(workspace, f"select artifact_uri from runs where run_uuid = '{opened}'")
+    assert Path(artifacts, "report/index.html").exists() and Path(artifacts).is_relative_to(workspace)
     assert query(workspace, "select run_uuid from tags where key = 'kind' and value = 'trial'") == trials
     assert not query(workspace, "select * from runs where status = 'RUNNING'")
 
