@@ -62,7 +62,7 @@ def make_cohort(
     for name in ("extract", "cohort", "concepts"):
         (folder / name).mkdir()
     extract_source(
-        SourceSettings(kind="table", paths=(folder / "notes.parquet",), sensitivity="synthetic"), folder / "extract"
+        SourceSettings(kind="table", paths=(folder / "notes.parquet",), sensitivity="open"), folder / "extract"
     )
     cohort = CohortSettings(labels={"codes": [f"C{code}" for code in range(codes)]}, splits={"val": 0.05, "test": 0.05})
     build_cohort(folder / "extract", cohort, None, SplitMemory(), folder / "cohort")

@@ -5,6 +5,7 @@ FROM python:3.11-slim-bookworm AS base
 ENV PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/opt/icdlab/requirements.lock \
     DO_NOT_TRACK=true MLFLOW_DISABLE_TELEMETRY=true MLFLOW_DISABLE_SCHEMA_DETAILS=true GX_ANALYTICS_ENABLED=false \
     DVC_NO_ANALYTICS=1 HF_HUB_DISABLE_TELEMETRY=1 AWS_EC2_METADATA_DISABLED=true \
+    MLFLOW_MODEL_CATALOG_URI="" DISABLE_SAFETENSORS_CONVERSION=1 RAY_ENABLE_UV_RUN_RUNTIME_ENV=0 \
     RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9 RAY_memory_monitor_refresh_ms=0
 COPY requirements.lock /opt/icdlab/
 # Without this file, a Ray head asks the clouds' metadata services where it runs.
@@ -23,7 +24,7 @@ FROM base AS source
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install -y --no-install-recommends git wget && rm -rf /var/lib/apt/lists/* \
     && install -d -o icdlab -m 700 /workspace
-COPY pyproject.toml README.md /opt/icdlab/
+COPY pyproject.toml hatch_build.py README.md /opt/icdlab/
 COPY src /opt/icdlab/src
 WORKDIR /workspace
 CMD ["dvc", "repro"]

@@ -4,7 +4,7 @@ kind: RayJob
 metadata:
   name: icdlab
 spec:
-  entrypoint: cd /workspace && dvc repro
+  entrypoint: dvc --cd /workspace repro  # one command: KubeRay pastes it into a shell unquoted
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: 2.61.0

@@ -30,7 +30,9 @@ trap 'kill "${started[@]}" 2>/dev/null; wait; rm -rf "$private"' EXIT
 
 if ((SLURM_JOB_NUM_NODES > 1)); then
   others=$((SLURM_JOB_NUM_NODES - 1))
-  srun --nodes="$others" --ntasks="$others" --exclude="$SLURMD_NODENAME" --no-kill --kill-on-bad-exit=0 \
+  # From Slurm 22.05 to 23.11, srun does not inherit the job's CPUs per task.
+  srun --nodes="$others" --ntasks="$others" --cpus-per-task="$SLURM_CPUS_PER_TASK" \
+    --exclude="$SLURMD_NODENAME" --no-kill --kill-on-bad-exit=0 \
     ray start --address="$RAY_ADDRESS" "${size[@]}" >/dev/null &
   started+=($!)
 fi

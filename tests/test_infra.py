@@ -1,13 +1,18 @@
 """Nothing in infra/ can be run in a test, so it is linted, and checked for what would make it unsafe."""
 
 import re
+import runpy
 import shutil
+import sys
+from unittest.mock import Mock
 
 import kubernetes_validate
 import pytest
 import yaml
 from building import REPOSITORY
 from processes import run
+
+from icdlab.offline import TELEMETRY_OFF
 
 INFRA = REPOSITORY / "infra"
 SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "POSTGRES_PASSWORD")
@@ -46,3 +51,18 @@ def test_no_image_runs_as_root():
         re.findall(r"^FROM \S+ AS (\w+)\n(.*?)(?=^FROM |\Z)", (INFRA / "Dockerfile").read_text(), re.M | re.S)
     )
     assert [re.findall(r"^USER (.*)", stages[name], re.M) for name in ("cpu", "cuda", "mlflow")] == [["1000"]] * 3
+
+
+def test_what_other_programs_do_with_these_files():
+    job, _ = yaml.safe_load_all((INFRA / "kuberay.yaml").read_text())
+    assert not set(job["spec"]["entrypoint"]) & set("&;|")  # KubeRay appends it to `ray job submit --`
+    assert re.search(r"^\s*srun .*--cpus-per-task=", (INFRA / "slurm.sbatch").read_text(), re.M)
+    base = (INFRA / "Dockerfile").read_text().partition("AS mlflow")[0]
+    assert [name for name in TELEMETRY_OFF if f"{name}=" not in base] == []
+
+
+def test_an_installation_on_windows_stops_and_says_why(monkeypatch):
+    monkeypatch.setattr("sys.platform", "win32")
+    monkeypatch.setitem(sys.modules, "hatchling.builders.hooks.plugin.interface", Mock())
+    with pytest.raises(SystemExit, match="WSL"):
+        runpy.run_path(REPOSITORY / "hatch_build.py")

@@ -41,18 +41,23 @@ def init(
         Path | None, Option(exists=True, resolve_path=True, help="Articles, for +ksi and +mcda.")
     ] = None,
     splits: Annotated[
-        Path | None, Option(exists=True, resolve_path=True, help="Published split ids: id,split.")
+        Path | None,
+        Option(
+            exists=True, resolve_path=True, help="Published split ids: a table of id,split, or a list for each split."
+        ),
     ] = None,
     set_: Annotated[list[str] | None, Option("--set", "-S", help="Any setting, as source.system=icd10.")] = None,
 ) -> None:
     """Make a workspace. Then: cd FOLDER && dvc repro"""
     from icdlab.terminal import say
-    from icdlab.workspace.creation import choose_params, create_workspace, parse_assignments
+    from icdlab.workspace.creation import choose_params, create_workspace, parse_assignments, preview
 
     run = [name.strip() for name in models.split(",") if name.strip()] if models else None
     options = {"sweep.run": run, "sweep.seeds": seeds, "knowledge.articles": articles, "cohort.splits.file": splits}
     settings = {key: value for key, value in options.items() if value is not None} | parse_assignments(set_ or [])
     params = choose_params(preset, data or [], settings)
+    for line in preview(params) if data else ():
+        say(line)
     create_workspace(folder, params)
     say(f"Made a workspace for {params.source.sensitivity} data. Its settings are in {folder / 'params.yaml'}.")
     say(f"Next: cd {folder} && dvc repro")
@@ -192,15 +197,18 @@ def fetch_articles(
     codes: Annotated[Path, Argument(help="A code a line.")],
     system: Annotated[str, Option(help="icd10 or icd9.")],
     out: Annotated[Path, Option(help="A .jsonl file.")],
+    contact: Annotated[
+        str, Option(envvar="ICDLAB_CONTACT", help="Your e-mail or web address; Wikimedia requires one.")
+    ],
 ) -> None:
-    """Download Wikipedia's articles on some codes. Only the codes leave this machine."""
+    """Download Wikipedia's articles on some codes. Only the codes and the contact leave this machine."""
     from icdlab.files.text import read_text
     from icdlab.knowledge.fetch import Endpoints, fetch_articles
     from icdlab.knowledge.systems import SYSTEMS, SystemName
     from icdlab.settings import parse
 
     chosen = SYSTEMS[parse(SystemName, system, "--system")]
-    print(f"{fetch_articles(read_text(codes).split(), chosen, out, Endpoints())} articles are in {out}.")
+    print(f"{fetch_articles(read_text(codes).split(), chosen, out, Endpoints(), contact)} articles are in {out}.")
 
 
 @app.command(hidden=True)

@@ -17,6 +17,7 @@ from icdlab.knowledge.systems import SYSTEMS
 from icdlab.models.base import Attribution, Examination
 from icdlab.models.saved import SavedModel
 from icdlab.parallel import in_batches
+from icdlab.text.markup import plain
 from icdlab.workspace.references import Found, find_model
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ class Coder:
         """A ledger's itemised account of a note, which can be edited."""
         if not self.keeps_account:
             raise IcdlabError(f"only ledger keeps an account, and this model is {self.manifest.model}")
-        return cast(Any, self.model).account(Note("0", text).text)
+        return cast(Any, self.model).account(plain(Note("0", text).text))
 
     def predict(
         self, notes: str | Iterable[str | Note], top: int | None = None, evidence: bool = True, at_least: int = 0
@@ -112,7 +113,7 @@ class Coder:
         examine = self.model.examine if evidence else self.model.examine_lazily
         named = (_as_note(note, place) for place, note in enumerate(notes))
         for batch in in_batches(named, BATCH_NOTES):
-            texts, results = [note.text for note in batch], {}
+            texts, results = [plain(note.text) for note in batch], {}
             for found in examine(texts, self.model.methods[0]):
                 row = found.probabilities
                 count = min(top or max(at_least, int((row > self.threshold).sum())), int((row != ABSENT).sum()))
@@ -126,7 +127,7 @@ class Coder:
             Suggestion(code, self.title(code), float(p), bool(p > self.threshold), spans)
             for code, p, spans in zip(codes, probabilities, evidence, strict=True)
         ]
-        read = self.model.characters_read(note.text)
+        read = self.model.characters_read(plain(note.text))
         return Result(
             id=note.id,
             codes=suggestions,
@@ -137,13 +138,14 @@ class Coder:
         )
 
     def _evidence(self, text: str, attributions: list[Attribution]) -> list[list[Evidence]]:
+        as_given, text = text, plain(text)
         words = Words(text)
         # Where a model has concepts but points at tokens, a span is named after the concept that it holds.
         mentions = self.model.mentions(text) if attributions[0].concepts is None else []
 
         def named(span: Evidence) -> Evidence:
             inside = (m.concept for m in mentions if m.start < span.end and span.start < m.end)
-            return replace(span, concept=span.concept or next(inside, None))
+            return replace(span, text=as_given[span.start : span.end], concept=span.concept or next(inside, None))
 
         return [list(map(named, words.evidence(attribution))) for attribution in attributions]
 

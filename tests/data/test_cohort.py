@@ -17,8 +17,14 @@ def table(tmp_path, rows, header=HEADER, cohort=None, **source):
     return make_cohort(tmp_path, {"kind": "table", "paths": [path], **source}, cohort)
 
 
+def lost(corpus):
+    return {step.step: step.lost for step in corpus.record.funnel}
+
+
 def admissions(count, codes=None):
-    return pd.DataFrame({"patient": np.arange(count) // 2, "split": None, "codes": codes or [[]] * count})
+    return pd.DataFrame(
+        {"patient": np.arange(count) // 2, "twins": range(count), "split": None, "codes": codes or [[]] * count}
+    )
 
 
 def split(rows, **settings):
@@ -71,7 +77,7 @@ def test_a_file_of_published_ids(tmp_path):
     corpus = table(
         tmp_path, [(n, "text", "A") for n in range(5)], cohort={"splits": {"file": tmp_path / "ids.feather"}}
     )
-    assert corpus.splits.tolist() == ["test", "train", "val"] and corpus.record.funnel[-1].lost == 2
+    assert corpus.splits.tolist() == ["test", "train", "val"] and lost(corpus)["not in the split file"] == 2
 
 
 def test_shifaminds_split_is_scikit_learns_and_has_the_published_sizes():

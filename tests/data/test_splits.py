@@ -15,7 +15,7 @@ def divide(patients, memory, given_split=None, **settings):
     """As the cohort stage does it."""
     rows = pd.DataFrame(
         {"patient": [f"p{n}" for n in patients], "split": given_split, "codes": [[n % 7] for n in patients]}
-    )
+    ).assign(twins=range(len(patients)))
     assignment = assign_splits(rows, SplitSettings(**settings), memory)
     memory.remember(assignment.record.rule, assignment.record.patients)
     return dict(zip(patients, assignment.splits, strict=True))
@@ -57,7 +57,9 @@ def test_other_settings_divide_anew_and_the_old_ones_restore_their_split(tmp_pat
 def test_a_cohort_carries_the_splits_of_patients_who_have_left_to_a_colleague(tmp_path):
     ours, theirs, method = SplitMemory(tmp_path / "ours"), SplitMemory(tmp_path / "theirs"), "stratified-patients"
     first = divide(range(200), ours, method=method)
-    rows = pd.DataFrame({"patient": [f"p{n}" for n in range(100)], "split": None, "codes": [[0]] * 100})
+    rows = pd.DataFrame(
+        {"patient": [f"p{n}" for n in range(100)], "twins": range(100), "split": None, "codes": [[0]] * 100}
+    )
     assign_splits(rows, SplitSettings(method=method), ours).record.write(tmp_path / "splits.json")
     theirs.adopt(tmp_path)
     assert divide(range(200), theirs, method=method) == first

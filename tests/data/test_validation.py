@@ -67,7 +67,9 @@ TRIPS = {
     "training notes per label": {"rows": sound(), "cohort": {"labels": {"codes": ["C0", "NEVER"]}}},
     "prevalence per label": {"rows": changed(lambda *_: True, codes="ALWAYS")},
     **{
-        f"share of {split} notes also in another split": {"rows": changed(lambda n, _: n < 30, text="SECRET  copy")}
+        f"share of {split} notes also in another split": {
+            "rows": without_splits(changed(lambda n, _: n < 90, text="SECRET  copy"))
+        }
         for split in ("val", "test")
     },
     "share of empty notes": {"rows": changed(lambda n, _: n < 30, text=" ")},
@@ -131,9 +133,19 @@ def test_a_mistake_in_a_users_expectation_is_named(old, new, message, tmp_path):
         check(tmp_path, sound())
 
 
+def test_duplicates_in_a_given_split_are_only_reported(tmp_path):
+    results = check(tmp_path, changed(lambda n, _: n < 30, text="SECRET  copy"))
+    assert sum(not result.passed for result in results) == 4 and not failure_message(results)
+
+
+def test_without_patients_no_check_of_them_is_reported(tmp_path):
+    rows = [{key: value for key, value in row.items() if key != "patient_id"} for row in sound()]
+    assert not [result for result in check(tmp_path, rows) if "patient" in result.expectation]
+
+
 def test_no_expectation_lacks_such_a_test(tmp_path):
     names = {result.expectation for result in check(tmp_path, without_splits(sound()))}
-    assert {name for name in names if "drift" not in name} == set(TRIPS)
+    assert {name for name in names if "drift" not in name and "near-dup" not in name} == set(TRIPS)
 
 
 def test_a_papers_recipe_reports_its_differences_without_failing(tmp_path):

@@ -69,3 +69,28 @@ def test_codiesps_own_fixtures(task, official):
         "systems"
     ].values()
     assert [round(metric["value"], 3) for metric in ours.values()] == official
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "I10,E11.9",
+        "I10 E11.9",
+        "I10|E119",
+        "['I10', 'E11.9']",
+        '["I10","E11.9"]',
+        "{I10,E11.9}",
+        "I10†;E11.9*",
+        "I10.-; E11.9",
+        "I10X, NULL, e11.9",
+    ],
+)
+def test_gold_cells_as_hospitals_write_them(cell, gold, tmp_path):
+    predicted = write_rows(tmp_path / "p.csv", [HEADER, *PREDICTED])
+    typed = write_rows(tmp_path / "typed.csv", [("Note ID", "ICD codes"), ("01", cell), ("1", "I10"), ("3", "[]")])
+    assert score("--gold", typed, "--predictions", predicted) == score("--gold", gold, "--predictions", predicted)
+
+
+def test_files_without_a_code_in_common_are_refused(gold, tmp_path):
+    other = write_rows(tmp_path / "p.csv", [HEADER, ("01", "401.9", 0.9), ("1", "250.00", 0.9)])
+    assert "no code in common" in score("--gold", gold, "--predictions", other)

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -90,7 +91,7 @@ def test_a_numeric_id_in_a_workbook_gains_no_decimals():
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("t.csv", b"1,SECRET", "no header row with the columns id, text"),
+        ("t.csv", b"1,SECRET", "may have no header row"),
         ("t.csv", b"", "no header row"),
         ("t.csv", b"id,text\n", "no rows under its header"),
         ("t.csv", b"id,text\n1,SECRET, more", "row 2: 3 cells under 2 columns"),
@@ -100,7 +101,7 @@ def test_a_numeric_id_in_a_workbook_gains_no_decimals():
         ("t.csv", b"id,text\n1,SECRET\n1,other", "row 3: an earlier row has this id with another text"),
         ("t.csv.gz", gzip.compress(b"id,text\n1,SECRET")[:-6], "cut off"),
         ("t.jsonl", b'{"id": 1, "text": "SECRET', "line 1: not a JSON object"),
-        ("t.jsonl", b'{"id": 1, "note": "SECRET"}', "row 1: there is no 'text'"),
+        ("t.jsonl", b'{"id": 1, "words": "SECRET"}', "which column holds text. Its columns are id, words"),
         ("t.jsonl", b'{"id": 1, "text": "SECRET\\ud83d"}', "half of a Unicode character"),
         ("t.parquet", b"SECRET", "cut off"),
         ("t.xlsx", b"SECRET", "not a readable xlsx"),
@@ -108,6 +109,20 @@ def test_a_numeric_id_in_a_workbook_gains_no_decimals():
         ("t.xlsx", workbook([["id", "text"], *[[]] * 4000, {16_000: "SECRET"}]), "50,000,000 cells"),
         ("t.txt.gz", gzip.compress(b"SECRET" * MAX_CHARACTERS, 1), "over the limit"),
         ("t.csv.gz", gzip.compress(b"id,text\n1," + b"SECRET" * 9_000_000, 1), "a line over the limit"),
+        (
+            "t.tsv",
+            b'id\ttext\nn1\t"SECRET, he says\nn2\tasthma\nn3\t5\'10"\nn4\tx',
+            "line 2: a stray quote joins 3 rows",
+        ),
+        ("t.csv", b'id,text\n101,"SECRET\n102,tall 6"\n', "line 2: a stray quote joins 2 rows"),
+        ("t.txt", b"{\\rtf1 SECRET}", "is RTF"),
+        ("t.csv", b"id,text\n1,{\\rtf1 SECRET}", "note 1 is RTF"),
+        ("t.pdf", b"%PDF-1.4 SECRET", "is a PDF"),
+        ("t.docx", b"PK\3\4SECRET", "is a Word document"),
+        ("t.txt", "SECRET".encode("utf-16-le"), "UTF-16 without a byte-order mark"),
+        ("t.json", b'[{"id": 1, "text": "SECRET', "may be cut off"),
+        ("t.jsonl", b'{"id": 1, "text": ["SECRET"]}', "holds a list"),
+        ("t.csv", b"id,line,text\n1,1,SECRET\n1,1,other", "this id and 'line' with another text"),
         ("t.jsonl", b"[" * 100_000, "not a JSON object"),
         ("t.txt", b"SECRET" * MAX_CHARACTERS, "over the limit"),
         ("t.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rSECRET", "not a text file"),
@@ -142,3 +157,57 @@ def test_a_failed_write_leaves_what_was_there(tmp_path):
         raise ValueError("SECRET")
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["old", "out"]
     assert "ValueError" in describe(raised.value) and "SECRET" not in describe(raised.value)
+
+
+THREE = [("n1", "Known gout."), ("n2", "Has asthma, and GERD."), ("n3", "Well.")]
+RECORDS = [{"id": key, "text": text} for key, text in THREE]
+
+
+@pytest.mark.parametrize("name", ["t.json", "t.txt", "export"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        json.dumps(RECORDS).encode(),
+        json.dumps({"count": 3, "notes": RECORDS}, indent=1).encode(),
+        "\n".join(map(json.dumps, RECORDS)).encode(),
+    ],
+)
+def test_several_notes_in_json_are_never_coded_as_one(name, data, tmp_path):
+    (tmp_path / name).write_bytes(data)
+    assert [(note.id, note.text) for note in read_notes(tmp_path / name)] == THREE
+
+
+def test_a_table_is_one_under_any_name_and_on_standard_input(tmp_path, monkeypatch):
+    data = delimited(THREE, [("NOTE_ID", "Note Text")], delimiter="\t").encode("utf-16")
+    (tmp_path / "t.txt").write_bytes(data)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+    for path in (tmp_path / "t.txt", Path("-")):
+        assert [(note.id, note.text) for note in read_notes(path)] == THREE
+
+
+def test_a_column_of_bytes_is_its_text(tmp_path):
+    pd.DataFrame({"id": ["n"], "text": ["fièvre\ngout".encode()]}).to_parquet(tmp_path / "t.parquet")
+    assert [note.text for note in read_notes(tmp_path / "t.parquet")] == ["fièvre\ngout"]
+
+
+def test_a_folder_is_read_to_any_depth_and_what_is_skipped_is_counted(tmp_path):
+    for name in ("a.txt", "B.TXT", "2024/a.txt", "e.rtf", "f.rtf", ".git/x.txt", "study/dvc.yaml", "study/x.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("gout")
+    notices = []
+    assert [note.id for note in read_notes(tmp_path, notify=notices.append)] == ["2024/a", "B", "a"]
+    assert "Skipped 2 of the 5 files" in notices[0] and "2 .rtf" in notices[0]
+
+
+LONG = "Denies fever or chills. Known hypertension, well controlled on lisinopril.\nHas had asthma since childhood."
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [LONG.split("\n"), [LONG[start : start + 25] for start in range(0, len(LONG), 25)], [LONG[:23], LONG[24:]]],
+    ids=["lines", "a fixed width", "between words"],
+)
+def test_numbered_lines_make_one_note_in_any_order(pieces, tmp_path):
+    rows = [("n1", number, piece) for number, piece in enumerate(pieces, 8)][::-1]
+    (tmp_path / "t.csv").write_text(delimited([*rows, ("n2", 1, "Well.")], [("id", "LINE", "text")]), newline="")
+    assert [note.text for note in read_notes(tmp_path / "t.csv")] == [LONG, "Well."]

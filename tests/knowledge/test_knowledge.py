@@ -77,6 +77,7 @@ def wiki():
         def do_GET(self):
             query = dict(parse_qsl(urlsplit(self.path).query))
             state["requests"].append(query)
+            assert "(me@example.org)" in self.headers["User-Agent"]
             if "query" in query:
                 prefix, limit, offset = re.search(r'"(\w+)".*LIMIT (\d+) OFFSET (\d+)', query["query"], re.S).groups()
                 rows = [
@@ -105,11 +106,11 @@ def wiki():
 def test_fetching_pages_retries_and_resumes(wiki, tmp_path):
     (endpoints, state), out = wiki, tmp_path / "articles.jsonl"
     with pytest.raises(IcdlabError, match="goes on from here"):
-        fetch_articles(["I10", "m10.9"], ICD10, out, endpoints)
+        fetch_articles(["I10", "m10.9"], ICD10, out, endpoints, "me@example.org")
     assert not out.exists() and sum("M10" in str(request) for request in state["requests"]) == 5
     state.update(requests=[], down=None)
-    assert fetch_articles(["I10", "m10.9"], ICD10, out, endpoints) == 4
+    assert fetch_articles(["I10", "m10.9"], ICD10, out, endpoints, "me@example.org") == 4
     assert "I10" not in str(state["requests"]) and list(tmp_path.iterdir()) == [out]
     assert Articles(out, ICD10).about("M10.9") == "M10 0\nText."
     with pytest.raises(IcdlabError, match="ICD-9 or ICD-10 codes only"):
-        fetch_articles(['a note")}'], ICD10, out, endpoints)
+        fetch_articles(['a note")}'], ICD10, out, endpoints, "me@example.org")

@@ -204,3 +204,27 @@ def test_loading_a_model_runs_no_code_from_it(bench, fitted, tmp_path):
     with pytest.raises(IcdlabError, match="there is no model"):
         Coder.load(folder)
     assert not (tmp_path / "ran").exists()
+
+
+def test_an_encoder_without_its_tokenizer_or_its_weights_is_refused(bench, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    for name in ("no-tokenizer", "other-names"):
+        save_tiny_encoder(tmp_path / name)
+    for file in (tmp_path / "no-tokenizer").glob("tokenizer*"):
+        file.unlink()
+    weights = tmp_path / "other-names/model.safetensors"
+    save_file({f"module.body.{key}": value.clone() for key, value in load_file(weights).items()}, weights)
+    for name, message in {"no-tokenizer": "no tokenizer files", "other-names": "would stay random"}.items():
+        with pytest.raises(IcdlabError, match=message):
+            bench.untrained("plm-icd", {"encoder": {"name": str(tmp_path / name)}})
+
+
+def test_an_encoder_from_the_hub_is_recorded_with_its_commit(bench, tmp_path, monkeypatch):
+    commit, repository = "0123456789" * 4, tmp_path / "models--lab--tiny"
+    save_tiny_encoder(repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    network, _ = bench.untrained("plm-icd", {"encoder": {"name": "lab/tiny"}})
+    assert network.encoder.reader.encoder.revision == commit

@@ -1,13 +1,16 @@
+import asyncio
 import gzip
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from types import SimpleNamespace
 
 import pytest
+from fastapi import HTTPException
 from fastapi.testclient import TestClient
 
 from icdlab.errors import IcdlabError
 from icdlab.files.notes import MAX_CHARACTERS
-from icdlab.serving.app import MAX_NOTES, MAX_QUEUE, create_app
+from icdlab.serving.app import MAX_NOTES, MAX_QUEUE, Worker, create_app
 from icdlab.serving.guard import MAX_BODY_BYTES
 from icdlab.serving.server import serve
 
@@ -95,3 +98,28 @@ def test_codes_are_found_by_number_and_by_words(client):
 
     assert search("m109")[0] == search("gout unspecified")[0] == "M10.9"
     assert search("hypertension")[0] == "I10" and search(" ") == search("zzzz") == []
+
+
+def test_a_pdf_is_no_note_and_an_id_is_no_patient(client):
+    refusal = client.post("/review/upload", params={"name": "a.pdf"}, content=b"%PDF-1.4\nSECRET")
+    assert refusal.status_code == 422 and "is a PDF" in refusal.text
+    table = client.post("/review/table", json=[{"id": "n", "text": "gout", "codes": ["M10.9"]}])
+    assert table.text.split() == ["\ufeffid,text,codes", "n,gout,M10.9"]
+
+
+def test_work_whose_client_has_gone_is_dropped():
+    async def scenario():
+        worker, release, done = Worker(), threading.Event(), []
+        staying = SimpleNamespace(receive=asyncio.Event().wait)
+        leaving = SimpleNamespace(receive=lambda: asyncio.sleep(0, {"type": "http.disconnect"}))
+        first = asyncio.ensure_future(worker.run(staying, lambda _: release.wait(60)))
+        await asyncio.sleep(0)
+        with pytest.raises(HTTPException):
+            await worker.run(leaving, done.append)
+        await asyncio.sleep(0)
+        release.set()
+        await first
+        await worker.run(staying, lambda _: done.append("next"))
+        return done
+
+    assert asyncio.run(scenario()) == ["next"]

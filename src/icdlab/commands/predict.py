@@ -18,6 +18,7 @@ from icdlab.files.notes import Note, read_notes
 from icdlab.files.spreadsheets import write_rows
 from icdlab.parallel import all_cores, in_batches, spread
 from icdlab.terminal import console, printable, say, warn
+from icdlab.workspace.columns import columns_here
 from icdlab.workspace.references import Found, find_model
 
 COLUMNS = ("id", "code", "title", "probability", "assigned", "evidence", "truncated", "synthetic_model", "model")
@@ -56,7 +57,7 @@ class Writer:
 
 
 def predict(path: Path, ref: str | None, top: int | None, out: Path | None, evidence: bool, trust_code: bool) -> None:
-    notes = read_notes(path)
+    notes = read_notes(path, columns_here(), warn)
     notes = chain([next(notes)], notes)  # a bad file fails before the model loads
     if out:
         check_out(out, path, (".jsonl", ".csv"))
@@ -80,7 +81,7 @@ def _to_file(writer: Writer, path: Path, notes: Iterator[Note], out: Path) -> No
     files = sorted((file.name, file.stat().st_mtime_ns) for file in writer.found.folder.iterdir())  # one may be edited
     with PartialOutput(out, [writer.coder.name, files, writer.top, writer.evidence], header.getvalue()) as partial:
         if not partial.skip_done(in_batches(notes, NOTES_AT_ONCE)):
-            notes = read_notes(path)
+            notes = read_notes(path, columns_here())
         if partial.done:
             warn(f"Going on after the {partial.done:,} notes that an earlier run coded.")
         for part in writer.write(notes, partial.done):

@@ -9,13 +9,14 @@ from icdlab.evaluation.metrics import METRICS
 from icdlab.evaluation.outside import read_gold, read_predictions, score_systems
 from icdlab.report.wording import figure, metric_name, with_interval
 from icdlab.terminal import say, show_table
+from icdlab.workspace.columns import columns_here
 
 
 def score(
     gold: Path, predictions: Sequence[str], threshold: float, metric: str, replicates: int, as_json: bool
 ) -> None:
     systems = {name: list(map(read_predictions, paths)) for name, paths in _systems(predictions).items()}
-    result = score_systems(read_gold(gold), systems, threshold, metric, replicates)
+    result = score_systems(read_gold(gold, columns_here()), systems, threshold, metric, replicates)
     if as_json:
         print(json.dumps(result.as_json(), indent=1))
         return

@@ -1,21 +1,24 @@
 """From an extract to one row per admission: its note, its codes and its split."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from icdlab.data.cohort_record import COHORT_RECORD, CohortRecord, FunnelStep
+from icdlab.data.code_checks import check_codes
+from icdlab.data.cohort_record import COHORT_RECORD, CohortRecord
+from icdlab.data.cohort_tables import write_cohort_tables
 from icdlab.data.extract import EXTRACT_RECORD, ExtractRecord
-from icdlab.data.given_splits import read_split_file
+from icdlab.data.funnel import Funnel
+from icdlab.data.given_splits import is_id_order, read_id_order, read_split_file
 from icdlab.data.labels import LabelSettings, select_labels
 from icdlab.data.sources.reading import SOURCES
 from icdlab.data.split_memory import SPLIT_RECORD, SplitMemory
 from icdlab.data.splits import Assignment, SplitSettings, assign_splits
+from icdlab.data.twins import Signatures, twin_groups
 from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_rows, hash_value
 from icdlab.knowledge.articles import Articles
@@ -23,7 +26,10 @@ from icdlab.knowledge.codes import CodeSystem
 from icdlab.knowledge.systems import SYSTEMS
 from icdlab.settings import Settings
 
-BETWEEN_NOTES = "\n\n"
+NO_PATIENTS = (
+    "No column says whose each note is. A patient's notes may be on both sides of the split, which would flatter the "
+    "scores, and that could not be checked. source.columns.patient_id names such a column."
+)
 
 
 class CohortSettings(Settings):
@@ -33,39 +39,33 @@ class CohortSettings(Settings):
     score_all_codes: bool = False  # gold codes outside the label set count as misses
 
 
-@dataclass
-class Funnel:
-    steps: list[FunnelStep] = field(default_factory=list)
-
-    def start(self, unit: str, step: str, count: int) -> None:
-        self.steps.append(FunnelStep(unit=unit, step=step, kept=count, lost=0))
-
-    def lose(self, step: str, lost: int) -> None:
-        last = self.steps[-1]
-        self.steps.append(FunnelStep(unit=last.unit, step=step, kept=last.kept - lost, lost=lost))
-
-    def keep(self, table: pd.DataFrame, wanted: pd.Series, step: str) -> pd.DataFrame:
-        self.lose(step, int((~wanted).sum()))
-        return table[wanted]
-
-
 def build_cohort(
-    extract: Path, settings: CohortSettings, articles: Path | None, memory: SplitMemory, out: Path, made_from: str = ""
+    extract: Path,
+    settings: CohortSettings,
+    articles: Path | None,
+    memory: SplitMemory,
+    out: Path,
+    made_from: str = "",
+    cores: int = 1,
 ) -> None:
     """`memory` is only read. It learns of new patients when it adopts `out`."""
     source, funnel = ExtractRecord.read(extract / EXTRACT_RECORD), Funnel()
     system = SYSTEMS[source.system]
-    all_codes = pd.read_parquet(extract / "codes.parquet")
-    code_lists = _code_lists(_clean_codes(all_codes, settings.labels, system, articles, funnel))
-    notes = _read_notes(extract, source, funnel)
+    all_codes, titles = pd.read_parquet(extract / "codes.parquet"), _own_titles(extract, system)
+    in_system = all_codes["code"][(all_codes["system"] == system.name) & (all_codes["code"] != "")]
+    code_notices = check_codes(Counter(in_system.value_counts().to_dict()), titles, system)
+    codes = _clean_codes(all_codes, settings.labels, system, articles, funnel)
+    code_lists, notes = _code_lists(codes), _read_notes(extract, source, funnel)
 
     admissions = notes.drop_duplicates("admission").set_index("admission")[["patient", "split"]]
     coverage = float(admissions.index.isin(all_codes["admission"].unique()).mean())
     admissions["codes"] = [code_lists.get(admission, []) for admission in admissions.index]
-    admissions = _eligible(admissions, all_codes, source, settings.splits.file, funnel)
+    admissions = _eligible(admissions, all_codes, source, settings.splits, funnel)
+    admissions["twins"] = _find_twins(extract, admissions.index.get_indexer(notes["admission"]), len(admissions), cores)
     given_splits = bool(admissions["split"].notna().any())
     admissions, labels, assignment = _label_and_split(admissions, code_lists, settings, system, memory, funnel)
-    _write_notes(extract, notes, admissions, settings.labels, system, out)
+    funnel.count_labels(len(codes), admissions["codes"], set(labels))
+    write_cohort_tables(extract, notes, admissions, partial(settings.labels.at_level, system=system), out)
     if assignment.record:
         assignment.record.write(out / SPLIT_RECORD, indent=None)
     CohortRecord(
@@ -77,10 +77,11 @@ def build_cohort(
         system=source.system,
         language=source.language,
         sensitivity=source.sensitivity,
+        has_patients=source.has_patients,
         files=source.files,
-        notices=source.notices + assignment.notices,
+        notices=source.notices + code_notices + assignment.notices + _leak_notices(admissions, source),
         labels=labels,
-        titles=_titles(extract, labels, system),
+        titles={code: titles.get(code) or system.describe(code).title for code in labels},
         score_all_codes=settings.score_all_codes,
         level=settings.labels.level,
         excluded=settings.labels.spelled("exclude", system),
@@ -90,6 +91,22 @@ def build_cohort(
         funnel=funnel.steps,
         made_from=made_from,
     ).write(out / COHORT_RECORD)
+
+
+def _find_twins(extract: Path, places: np.ndarray, admissions: int, cores: int) -> np.ndarray:
+    """`places` holds each note's admission, or -1."""
+    batches = pq.ParquetFile(extract / "notes.parquet", pre_buffer=False).iter_batches(512, columns=["text"])
+    texts = (text for batch in batches for text in batch["text"].to_pylist())
+    kept = (text or "" for text, place in zip(texts, places, strict=True) if place >= 0)
+    return twin_groups(Signatures.of(kept, cores).joined(places[places >= 0], admissions))
+
+
+def _leak_notices(admissions: pd.DataFrame, source: ExtractRecord) -> list[str]:
+    notices = [] if source.has_patients else [NO_PATIENTS]
+    twins = admissions[admissions["twins"].duplicated(keep=False)]
+    apart = int((twins.groupby("twins")["split"].transform("nunique") > 1).sum())
+    where = f"{apart:,} of them have one in another split" if apart else "each is in the same split as its twins"
+    return notices + [f"{len(twins):,} notes have a near-duplicate; {where}."] * bool(len(twins))
 
 
 def _read_notes(extract: Path, source: ExtractRecord, funnel: Funnel) -> pd.DataFrame:
@@ -104,15 +121,21 @@ def _read_notes(extract: Path, source: ExtractRecord, funnel: Funnel) -> pd.Data
 
 
 def _eligible(
-    admissions: pd.DataFrame, codes: pd.DataFrame, source: ExtractRecord, split_file: Path | None, funnel: Funnel
+    admissions: pd.DataFrame, codes: pd.DataFrame, source: ExtractRecord, splits: SplitSettings, funnel: Funnel
 ) -> pd.DataFrame:
     funnel.start("admissions", "with a note", len(admissions))
     if SOURCES[source.kind].billed:
         coded = codes["admission"][(codes["system"] == source.system) & (codes["code"] != "")]
         is_coded = admissions.index.to_series().isin(coded.unique())
         admissions = funnel.keep(admissions, is_coded, f"not coded in {source.system}")
-    if split_file:
-        admissions["split"] = admissions.index.map(read_split_file(split_file))
+    if splits.file and is_id_order(splits.file):
+        if not splits.by_admission:
+            raise IcdlabError(f"{splits.file} holds KSI's order of admissions, and needs cohort.splits.method: ksi")
+        listed = [admission for admission in read_id_order(splits.file) if admission in admissions.index]
+        funnel.lose("not in the split file", len(admissions) - len(listed))
+        admissions = admissions.loc[listed]
+    elif splits.file:
+        admissions["split"] = admissions.index.map(read_split_file(splits.file))
         admissions = funnel.keep(admissions, admissions["split"].notna(), "not in the split file")
     if admissions.empty:
         raise IcdlabError(f"no note is left after the step '{funnel.steps[-1].step}'; do the ids match?")
@@ -129,7 +152,7 @@ def _clean_codes(
 ) -> pd.DataFrame:
     funnel.start("code rows", "in the source", len(codes))
     codes = funnel.keep(codes, codes["code"] != "", "empty code")
-    codes = funnel.keep(codes, codes["system"] == system.name, f"not {system.name}")
+    codes = funnel.keep(codes, codes["system"] == system.name, f"not {system.name}") if system.has_rules else codes
     if not settings.procedures:
         codes = funnel.keep(codes, ~codes["procedure"], "procedure")
     elif not codes["procedure"].any():
@@ -183,45 +206,7 @@ def _label_and_split(
     return admissions, labels, assignment
 
 
-def _write_notes(
-    extract: Path, notes: pd.DataFrame, admissions: pd.DataFrame, labels: LabelSettings, system: CodeSystem, out: Path
-) -> None:
-    """Join each admission's notes in order, and record where each starts in the joined text."""
-    places = admissions.index.get_indexer(notes["admission"])
-    batches, start = [], 0
-    for batch in pq.ParquetFile(extract / "notes.parquet", pre_buffer=False).iter_batches(2048, columns=["text"]):
-        batches.append(batch["text"].filter(places[start : start + len(batch)] >= 0))
-        start += len(batch)
-    texts = pa.chunked_array(batches)
-    parts = notes.assign(place=places)[places >= 0].reset_index(drop=True)
-    parts["length"] = pc.utf8_length(texts).to_numpy()
-    parts = parts.sort_values(["place", "order"], kind="stable")
-    stride = parts["length"] + len(BETWEEN_NOTES)
-    parts["start"] = stride.groupby(parts["place"]).cumsum() - stride
-    bounds = np.searchsorted(parts["place"], np.arange(len(admissions) + 1))
-    grouped = pa.LargeListArray.from_arrays(bounds, texts.take(parts.index.to_numpy()).combine_chunks())
-    table = {
-        "id": pa.array(admissions.index, pa.string()),
-        "patient": pa.array(admissions["patient"], pa.string()),
-        "split": pa.array(admissions["split"], pa.string()),
-        "codes": pa.array(admissions["codes"], pa.list_(pa.string())),
-        "text": pc.binary_join(grouped, pa.scalar(BETWEEN_NOTES, pa.large_string())),
-    }
-    pq.write_table(pa.table(table), out / "notes.parquet", row_group_size=4096, write_statistics=False)
-    parts[["admission", "note_id", "start", "length"]].to_parquet(out / "parts.parquet", index=False)
-
-    spans = pd.read_parquet(extract / "spans.parquet").merge(parts, on="note_id")
-    moved = {
-        "row": spans["place"],
-        "code": [labels.at_level(code, system) for code in spans["code"]],
-        "starts": spans["starts"] + spans["start"],
-        "ends": spans["ends"] + spans["start"],
-    }
-    pd.DataFrame(moved).to_parquet(out / "spans.parquet", index=False)
-
-
-def _titles(extract: Path, labels: list[str], system: CodeSystem) -> dict[str, str]:
-    """The source's own title where it has one. A code without any title is still a label."""
+def _own_titles(extract: Path, system: CodeSystem) -> dict[str, str]:
+    """A code without any title is still a label."""
     own = pd.read_parquet(extract / "titles.parquet").query("system == @system.name")
-    titles = dict(zip(own["code"], own["title"], strict=True))
-    return {code: titles.get(code) or system.describe(code).title for code in labels}
+    return dict(zip(own["code"], own["title"], strict=True))

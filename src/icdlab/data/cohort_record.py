@@ -8,7 +8,7 @@ COHORT_RECORD = "cohort.json"
 
 
 class FunnelStep(Record):
-    unit: str  # code rows, notes or admissions
+    unit: str  # such as code rows, notes or admissions
     step: str
     kept: int
     lost: int
@@ -43,7 +43,13 @@ class CohortRecord(Task):
     join_coverage: float  # the share of notes that join to any code
     funnel: list[FunnelStep]
     spans_hash: str
+    has_patients: bool = True  # if not, each admission stands in for a patient
     made_from: str = ""  # a hash of the extract, the settings and their files
+
+    @property
+    def privacy(self) -> str:
+        """Which rule keeps rare words out of a model."""
+        return self.sensitivity + " without patients" * (self.sensitivity == "restricted" and not self.has_patients)
 
     @property
     def scoring_hash(self) -> str:

@@ -11,6 +11,8 @@ import pyarrow.parquet as pq
 from scipy.sparse import csr_array
 
 from icdlab.data.cohort_record import COHORT_RECORD, CohortRecord, Task
+from icdlab.data.given_splits import SPLITS
+from icdlab.data.rare_words import StorableWords
 from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_file
 from icdlab.knowledge.codes import CodeSystem
@@ -59,6 +61,17 @@ class Corpus:
         return np.array(self._column("split").to_pylist())
 
     @cached_property
+    def twins(self) -> np.ndarray:
+        """A number for each row, which it shares with the notes that are nearly the same."""
+        path = self.folder / "twins.npy"
+        return np.load(path) if path.exists() else np.arange(len(self.splits))  # format 1 did not look for any
+
+    def has_earlier_twin(self, split: str) -> np.ndarray:
+        """For each row of a split: whether it has a twin in a split that models meet earlier."""
+        earlier = np.isin(self.splits, SPLITS[: SPLITS.index(split)])
+        return np.isin(self.twins[self.splits == split], self.twins[earlier])
+
+    @cached_property
     def codes(self) -> list[list[str]]:
         """All gold codes, whether or not they are labels."""
         return list(self._column("codes").to_pylist())
@@ -103,6 +116,14 @@ class Corpus:
     def min_patients(self, wanted: int) -> int:
         """In how many patients' notes a word must occur before a model may store it."""
         return max(wanted, 5) if self.record.sensitivity == "restricted" else wanted
+
+    def may_store(self, phrase: str) -> bool:
+        """Besides `min_patients`, which protects nobody where patients are not known."""
+        return self.record.has_patients or self.record.sensitivity != "restricted" or phrase in self._storable
+
+    @cached_property
+    def _storable(self) -> StorableWords:
+        return StorableWords(self.texts(self.rows("train")), self.record.titles.values(), self.record.language)
 
     def _column(self, name: str) -> pa.ChunkedArray:
         return pq.read_table(self.folder / "notes.parquet", columns=[name])[name]

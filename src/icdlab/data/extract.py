@@ -32,6 +32,7 @@ class ExtractRecord(Record):
     files: dict[str, str]  # name to SHA-256
     dropped: dict[str, int]  # note rows, by reason
     notices: list[str]
+    has_patients: bool = True  # if not, each admission stands in for a patient
     made_from: str = ""  # a hash of the settings and the files
 
 
@@ -46,6 +47,7 @@ class Extract:
     dropped: Counter[str] = field(default_factory=Counter)  # note rows, by reason
     files: dict[str, str] = field(default_factory=dict)  # name to SHA-256
     notices: list[str] = field(default_factory=list)
+    has_patients: bool = True
 
     def write_notes(self, batches: Iterable[pa.Table]) -> None:
         path = self.folder / "notes.parquet"
@@ -66,6 +68,7 @@ class Extract:
             files=self.files,
             dropped=self.dropped,
             notices=self.notices,
+            has_patients=self.has_patients,
             made_from=made_from,
         )
         record.write(self.folder / EXTRACT_RECORD)

@@ -1,21 +1,15 @@
 """The `source` section of `params.yaml`."""
 
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from icdlab.files.columns import Columns
 from icdlab.knowledge.codes import CodeSystem
 from icdlab.knowledge.systems import SYSTEMS, SystemName
 from icdlab.settings import Sensitivity, Settings
 from icdlab.text.language import LanguageCode
-
-
-class Columns(Settings):
-    id: str = "id"
-    text: str = "text"
-    codes: str = "codes"
-    patient_id: str = "patient_id"
-    split: str = "split"
 
 
 class SourceSettings(Settings):
@@ -24,10 +18,17 @@ class SourceSettings(Settings):
     system: SystemName = "none"
     language: LanguageCode = "en"
     sensitivity: Sensitivity = "restricted"
+    open_paths: tuple[Path, ...] = ()  # of which `open` was said; it does not carry over to others
     columns: Columns = Columns()
     titles: Path | None = None  # a table of `code,title`
-    evidence: Path | None = None  # MDACE's folder of JSON files
+    evidence: Path | None = None  # a table of `id,code,start,end`, or MDACE's folder
     patients: int = Field(1200, ge=30)  # how many the demo invents
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_the_demo_is_synthetic(cls, values: Any) -> Any:
+        is_claimed = isinstance(values, dict) and values.get("sensitivity") == "synthetic"
+        return values | {"sensitivity": "restricted"} if is_claimed and values.get("kind") != "demo" else values
 
     @property
     def code_system(self) -> CodeSystem:

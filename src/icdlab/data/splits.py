@@ -19,6 +19,8 @@ from icdlab.errors import IcdlabError
 from icdlab.settings import Settings
 
 FEW_PATIENTS = 10  # chance may not leave a split below both this and its share
+# Twins keep up to 20 patients in one split, or in a large cohort 2% of them, and in a small one a tenth.
+LARGEST_GROUP, LEAST_GROUP_SHARE, MOST_GROUP_SHARE = 20, 0.02, 0.1
 
 
 class SplitSettings(Settings):
@@ -27,7 +29,7 @@ class SplitSettings(Settings):
     val: float = Field(0.15, gt=0, lt=1)
     test: float = Field(0.15, gt=0, lt=1)
     seed: int = Field(42, ge=0)
-    file: Path | None = None  # published ids, as a table of `id,split`
+    file: Path | None = None  # published ids: a table of `id,split`, a list for each split, or KSI's order
 
     @model_validator(mode="after")
     def _leaves_training_data(self) -> Self:
@@ -53,7 +55,7 @@ class Assignment:
 
 
 def assign_splits(admissions: pd.DataFrame, settings: SplitSettings, memory: SplitMemory) -> Assignment:
-    """A split for each row of (`patient`, `split`, `codes`)."""
+    """A split for each row of (`patient`, `split`, `codes`, `twins`)."""
     given = admissions["split"]
     if given.isna().all():
         if settings.by_admission:
@@ -71,21 +73,43 @@ def assign_splits(admissions: pd.DataFrame, settings: SplitSettings, memory: Spl
 
 
 def _by_patient(admissions: pd.DataFrame, rule: SplitRule, memory: SplitMemory) -> Assignment:
+    """Patients whose notes are twins go where the first of them goes. Nobody who is remembered moves."""
     hashes = {patient: patient_hash(patient) for patient in sorted(set(admissions["patient"]))}
     remembered = memory.recall(rule)
     known = {patient: remembered[hashed] for patient, hashed in hashes.items() if hashed in remembered}
+    leader = _leaders(admissions, sorted(hashes, key=lambda patient: (patient not in known, hashes[patient])))
+    leaders = [patient for patient in hashes if leader[patient] == patient]
     if not known and rule.stratified:
-        chosen = _stratified(admissions, rule)
+        chosen = _stratified(admissions.assign(patient=admissions["patient"].map(leader)), rule)
     elif not known and memory.shuffles_first:
-        chosen = _shuffled(list(hashes), rule)
+        chosen = _shuffled(leaders, rule)
     else:
-        draws = {patient: _draw(hashed, rule) for patient, hashed in hashes.items() if patient not in known}
+        draws = {patient: _draw(hashes[patient], rule) for patient in leaders if patient not in known}
         chosen = _with_newcomers(known, draws, rule)
+    chosen = {patient: chosen[leader[patient]] for patient in hashes} | known
     # Of the patients who are no longer in the data, the record keeps those that a draw would not put back.
     undrawn = {hashed: split for hashed, split in remembered.items() if split != _split_at(_draw(hashed, rule), rule)}
     patients = undrawn | {hashes[patient]: split for patient, split in chosen.items()}
     record = SplitRecord(rule=rule, patients=dict(sorted(patients.items())))
     return Assignment(admissions["patient"].map(chosen), record=record)
+
+
+def _leaders(admissions: pd.DataFrame, patients: list[str]) -> dict[str, str]:
+    """For each patient, the first of those that twins tie them to.
+
+    A form that many notes follow would tie everybody together, so groups are bounded, and the fewest twins join first.
+    """
+    from scipy.cluster.hierarchy import DisjointSet
+
+    groups = DisjointSet(patients)
+    largest = max(2, np.clip(LARGEST_GROUP, LEAST_GROUP_SHARE * len(patients), MOST_GROUP_SHARE * len(patients)))
+    twins = admissions[admissions["twins"].duplicated(keep=False)].groupby("twins")["patient"].unique()
+    for members in sorted(map(sorted, twins), key=lambda members: (len(members), members)):
+        if sum(map(groups.subset_size, {groups[patient] for patient in members})) <= largest:
+            for patient in members[1:]:
+                groups.merge(members[0], patient)
+    first = {groups[patient]: patient for patient in reversed(patients)}
+    return {patient: first[groups[patient]] for patient in patients}
 
 
 def _draw(hashed_patient: str, rule: SplitRule) -> float:

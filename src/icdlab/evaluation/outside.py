@@ -14,8 +14,12 @@ from icdlab.evaluation.bootstrap import Interval, patient_weights
 from icdlab.evaluation.comparisons import Comparison, Runs, compare, enough_replicates, summarise
 from icdlab.evaluation.metrics import METRICS, Scorer
 from icdlab.evaluation.scores import ABSENT
+from icdlab.files.columns import Columns, Layout
+from icdlab.files.notes import USUAL_COLUMNS
 from icdlab.files.records import Record
-from icdlab.files.tables import Row, read_table, table_suffix
+from icdlab.files.tables import Row, find_header, read_table, table_suffix
+from icdlab.files.text import open_bytes
+from icdlab.knowledge.cells import items_of
 from icdlab.knowledge.systems import comparable
 
 MAX_CELLS = 1_000_000_000  # notes x codes
@@ -35,15 +39,20 @@ class Scoring(Record):
 class Gold:
     codes: dict[str, list[str]] = field(default_factory=dict)
     patients: dict[str, str] = field(default_factory=dict)
+    has_patients: bool = True
 
 
-def read_gold(path: Path) -> Gold:
-    """`id,code`, and perhaps `patient_id`. A note without codes has a row with an empty code."""
-    gold = Gold()
-    for row in read_table(path, ["id", "code"]):
-        note = row.key("id")
-        gold.codes.setdefault(note, []).extend(_codes(row))
-        patient = row.key("patient_id") if row.has("patient_id") else note
+def read_gold(path: Path, columns: Columns = USUAL_COLUMNS) -> Gold:
+    """Ids and their codes, and perhaps patients. A note without codes has a row with an empty cell."""
+    with open_bytes(path) as stream:
+        layout = Layout.of(str(path), find_header(stream, str(path), columns.count_known), columns)
+    key, gold = layout.id or layout.encounter, Gold(has_patients=bool(layout.patient_id))
+    if not (key and layout.codes):
+        raise layout.lacks("codes" if key else "id", hint="The gold table needs the columns id and code")
+    for row in read_table(path, [key, layout.codes[0]]):
+        note = row.key(key)
+        gold.codes.setdefault(note, []).extend(code for column in layout.codes for code in _codes(row, column))
+        patient = row.key(layout.patient_id) if layout.patient_id else note
         if gold.patients.setdefault(note, patient) != patient:
             raise row.error("an earlier row gives this id another patient")
     if not any(gold.codes.values()):
@@ -54,7 +63,7 @@ def read_gold(path: Path) -> Gold:
 def read_predictions(path: Path) -> Offered:
     """`id,code,probability`, or the JSON lines of `icdlab predict`."""
     offered: Offered = {}
-    is_lines = table_suffix(path.name) in (".jsonl", ".ndjson")
+    is_lines = table_suffix(path.name) in (".jsonl", ".ndjson", ".json")
     for row in read_table(path, ["id"] if is_lines else ["id", "code", "probability"]):
         own, nested = offered.setdefault(row.key("id"), {}), row.cells.get("codes")
         entries = (
@@ -112,10 +121,10 @@ def _summary(runs: Runs, patients: int) -> Interval:
     return mean if mean.sd is not None else Interval(value=mean.value, low=mean.low, high=mean.high)
 
 
-def _codes(row: Row) -> list[str]:
-    if isinstance(row.cells.get("code"), float):
-        raise row.error("'code' was saved as a number, which loses zeros; format the column as text")
-    return [comparable(code) for code in row.text("code").split(";") if code.strip()]
+def _codes(row: Row, column: str = "code") -> list[str]:
+    if isinstance(row.cell(column), float) and row.text(column):
+        raise row.error(f"'{column}' was saved as a number, which loses zeros; format the column as text")
+    return list(map(comparable, items_of(row.text(column), are_codes=False)))
 
 
 def _probability(row: Row) -> float:
@@ -136,6 +145,9 @@ def _check_notes(name: str, offered: Offered, gold: Gold) -> list[str]:
             f"{name} and the gold file are about different notes: {missing:,} gold ids have no prediction, "
             f"and {unknown:,} predicted ids are not in the gold file"
         )
+    known, own = set().union(*gold.codes.values()), set().union(*offered.values())
+    if own and known.isdisjoint(own):
+        raise IcdlabError(f"{name} and the gold file have no code in common; are they in the same code system?")
     counts = {
         "gold notes have no prediction, and count as missed": missing,
         "notes are not in the gold file, and count as having no codes": unknown,

@@ -36,6 +36,7 @@ class VariantResult(Record):
     trials: dict[int, TrialResult]  # by seed
     per_code: dict[str, list[Number]]  # by rate, in the order of the labels
     reliability: Reliability
+    without_twins: dict[str, SeedMean] = {}  # on the test notes that have no near-duplicate in train or val
 
 
 class FailedTrial(Record):
@@ -55,7 +56,8 @@ class Evaluation(Record):
     reference: str
     replicates: int
     notes: int  # of the test split
-    patients: int
+    patients: int | None  # None if they are not known
+    twins: int = 0  # test notes with a near-duplicate in train or val
     bins: dict[str, int]  # how many codes each has
     models: dict[str, VariantResult]
     baseline: dict[str, Interval]

@@ -8,15 +8,17 @@ from icdlab.data.corpus import Corpus, indicator
 from icdlab.evaluation.metrics import AT_THRESHOLD, METRICS, Scorer
 from icdlab.evaluation.scores import Scores
 
+ALL = slice(None)
 TUNED = "_tuned"
 ALL_METRICS = (*METRICS, *(name + TUNED for name in AT_THRESHOLD))
 
 
-def split_scorer(corpus: Corpus, split: str, scores: Scores) -> Scorer:
+def split_scorer(corpus: Corpus, split: str, scores: Scores, kept: np.ndarray | slice = ALL) -> Scorer:
+    """`kept` picks among the split's rows."""
     codes, columns = [corpus.codes[row] for row in corpus.rows(split)], corpus.labels
     if corpus.record.score_all_codes:
         columns += sorted(set(scores.codes).union(*codes).difference(columns))
-    return Scorer(indicator(codes, columns).toarray(), scores.over(columns), len(corpus.labels))
+    return Scorer(indicator(codes, columns).toarray()[kept], scores.over(columns)[kept], len(corpus.labels))
 
 
 def measure(

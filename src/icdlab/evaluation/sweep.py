@@ -8,7 +8,16 @@ import numpy as np
 from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.bootstrap import patient_weights, rate_interval
-from icdlab.evaluation.comparisons import Comparison, Pair, Runs, compare, correct, enough_replicates, summarise
+from icdlab.evaluation.comparisons import (
+    Comparison,
+    Pair,
+    Runs,
+    SeedMean,
+    compare,
+    correct,
+    enough_replicates,
+    summarise,
+)
 from icdlab.evaluation.metrics import mean_of_defined
 from icdlab.evaluation.results import (
     HEADLINE,
@@ -81,10 +90,13 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
         reference=reference,
         replicates=replicates,
         notes=len(test),
-        patients=patients,
+        patients=patients if corpus.record.has_patients else None,
+        twins=int(corpus.has_earlier_twin("test").sum()),
         bins={name: len(columns) for name, columns in bins.items()},
         models={
-            name: _describe_variant(group, measured[name], runs[name], patients, validation[name])
+            name: _describe_variant(group, measured[name], runs[name], patients, validation[name]).replace(
+                without_twins=_without_twins(corpus, group, settings)
+            )
             for name, group in groups.items()
         },
         baseline={metric: rate_interval(values) for metric, values in baseline.items()},
@@ -106,6 +118,20 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
         return evaluation
     notice = f"evaluation.reference is {settings.reference}, which has no finished trial here, so {best} stands in."
     return evaluation.replace(notices=[notice])
+
+
+def _without_twins(corpus: Corpus, trials: list[Trial], settings: EvaluationSettings) -> dict[str, SeedMean]:
+    kept = ~corpus.has_earlier_twin("test")
+    if kept.all() or not kept.any():
+        return {}
+    patients, names = corpus.patients[corpus.rows("test")][kept], dict.fromkeys((settings.metric, *HEADLINE))
+    weights = patient_weights(patients, settings.replicates, settings.seed)
+    seeds = [
+        measure(split_scorer(corpus, "test", Scores.load(t.folder, "test"), kept), weights, t.record.threshold, names)
+        for t in trials
+    ]
+    runs = {name: Runs(np.array([seed[name] for seed in seeds]), trials[0].seeded) for name in names}
+    return {name: summarise(own, len(set(patients))) for name, own in runs.items()}
 
 
 def _still_improving(trials: list[Trial]) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 
 from icdlab.models.base import Attribution, ranges
 
-WORD = re.compile(r"\[\*\*.*?\*\*\]|([^\W_](?:[^\W_]|[\u0300-\u036f])*)")  # MIMIC's masks are no words
-JOINING = re.compile(r"[-'/]|[^\S\n]*\n?[^\S\n]*")
+WORD = re.compile(r"\[\*\*[^\[\]\n]{0,100}\*\*\]|([^\W_](?:[^\W_]|[\u0300-\u036f])*)")  # MIMIC's masks are no words
+JOINING = re.compile(r"[-'/]|[^\S\n]*+\n?[^\S\n]*+")
 MAX_SPANS = 5
 MIN_SHARE_OF_TOP = 0.2
 MIN_TIMES_MEAN = 2.0  # an even spread of attention points at nothing

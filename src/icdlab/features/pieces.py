@@ -89,18 +89,29 @@ class PieceSpec(FeatureSpec):
     def _published(self, source: Path | str, weights: Path) -> PieceReader:
         """The weights are kept too, so that no trial needs the network or the user's folder."""
         from transformers import AutoConfig, AutoModel, AutoTokenizer
+        from transformers.utils import cached_file
 
         quieten_transformers()
         try:
-            config = AutoConfig.from_pretrained(source, revision=self.revision, trust_remote_code=False)
-            revision = getattr(config, "_commit_hash", None) or self.revision
+            folder = Path(cached_file(str(source), "config.json", revision=self.revision) or "").parent
+            revision = self.revision if isinstance(source, Path) else folder.name  # the cache names it by its commit
+            config = AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
             tokenizer = AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
-            encoder = AutoModel.from_pretrained(source, revision=revision, trust_remote_code=False)
-        except (OSError, ValueError) as error:
+            encoder, loading = AutoModel.from_pretrained(
+                source, revision=revision, trust_remote_code=False, output_loading_info=True
+            )
+        except (OSError, ValueError, RuntimeError) as error:
             raise IcdlabError(
                 f"the encoder {self.name} could not be loaded ({type(error).__name__}). Check the name and the "
                 "network, or download it elsewhere and give its folder as encoder.name"
             ) from None
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise IcdlabError(f"the encoder {self.name} has no tokenizer files, such as tokenizer.json; add them")
+        if missing := sorted(name for name in loading["missing_keys"] if "pooler" not in name):
+            raise IcdlabError(
+                f"the encoder {self.name} lacks {len(missing):,} of its architecture's weights, such as {missing[0]}, "
+                "which would stay random. Save it again with save_pretrained"
+            )
         encoder.pooler = None  # unused, and often random
         encoder.save_pretrained(weights)
         markers = {name: getattr(tokenizer, f"{name}_token_id") for name in MARKERS}

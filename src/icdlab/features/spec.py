@@ -38,7 +38,7 @@ class FeatureSpec(Settings):
         cohort = inputs.corpus.record
         return hash_value(
             [type(self).__name__, self.version, self.model_dump(mode="json")],
-            [cohort.data_hash, cohort.split_hash, cohort.sensitivity],
+            [cohort.data_hash, cohort.split_hash, cohort.privacy],
             [spec.key(inputs) for spec in self.needs().values()],
             self.also_reads(inputs),
         )

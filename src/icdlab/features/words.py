@@ -34,7 +34,7 @@ def common_terms(
     for part in spread(partial(_count_patients, terms_of), in_batches(_training_notes_by_patient(corpus), 256), cores):
         counts.update(part)
     least = corpus.min_patients(min_patients)
-    common = Counter({term: count for term, count in counts.items() if count >= least})
+    common = Counter({term: count for term, count in counts.items() if count >= least and corpus.may_store(term)})
     if not common:
         raise IcdlabError(f"no word occurs in the training notes of {least} patients; more notes are needed")
     return common

@@ -1,5 +1,6 @@
 """The user's files that settings name. A colleague's clone may lack some, and knows them by their hashes."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,9 +17,20 @@ def files_under(path: Path) -> list[Path]:
     return [file for child in visible for file in files_under(child)]
 
 
+def data_files(folder: Path) -> list[Path]:
+    """At any depth, without hidden files, spreadsheets' locks, and workspaces, whose files are icdlab's own."""
+    files = []
+    for child in sorted(folder.iterdir()):
+        if child.name[0] in ".~" or (child / "dvc.yaml").exists():
+            continue
+        is_loop = child.is_symlink() and folder.resolve().is_relative_to(child.resolve())
+        files += data_files(child) if child.is_dir() and not is_loop else [child] * child.is_file()
+    return files
+
+
 def hash_contents(path: Path, files: list[Path], hash_one: Callable[[Path], str] = hash_file) -> str:
-    """Of some files at or below `path`, wherever that is."""
-    return hash_value([(file.relative_to(path).as_posix(), hash_one(file)) for file in files])
+    """Of some files at, below or beside `path`, wherever that is."""
+    return hash_value([(os.path.relpath(file, path), hash_one(file)) for file in files])
 
 
 @dataclass(frozen=True)

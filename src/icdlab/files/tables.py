@@ -1,24 +1,30 @@
-"""The one reader of users' tables: CSV, TSV, gzip, xlsx, Parquet and JSON lines."""
+"""The one reader of users' tables, in any of the formats: finding the header, and the rows under it."""
 
-import csv
-import json
-import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+import io
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 from icdlab.errors import IcdlabError
-from icdlab.files.text import MAX_LINE_CHARACTERS, as_text, lines_of, open_bytes
+from icdlab.files import formats
+from icdlab.files.formats import DELIMITERS, Records
+from icdlab.files.text import as_text, decode, lines_of, open_bytes
 
-TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet", ".feather", ".jsonl", ".ndjson"}
+# The formats that name every cell, and so have no header row
+RECORD_READERS = {
+    ".parquet": formats.parquet_records,
+    ".feather": formats.feather_records,
+    ".jsonl": formats.json_line_records,
+    ".ndjson": formats.json_line_records,
+    ".json": formats.json_records,
+}
+TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", *RECORD_READERS}
 TITLE_ROWS = 20  # how far down the header may be
-DELIMITERS = ",;\t|"
-MAX_WORKBOOK_BYTES, MAX_SHEET_CELLS = 2**31, 50_000_000  # a workbook is read whole
-csv.field_size_limit(MAX_LINE_CHARACTERS)
-
-Cells = Iterator[tuple[int, dict[str, Any]]]
+MAX_HEADER_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +33,26 @@ class Row:
     number: int
     cells: dict[str, Any] = field(repr=False)
 
+    def cell(self, column: str) -> Any:
+        return self.cells.get(_plain(column))
+
     def text(self, column: str) -> str:
         """The cell as it was written; empty if the column is absent."""
-        value = self.cells.get(_plain(column))
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
+        value = self.cell(column)
+        if isinstance(value, str):
+            return value
+        if isinstance(value, float) and (math.isnan(value) or value.is_integer()):
+            return "" if math.isnan(value) else str(int(value))
+        if isinstance(value, bytes):
+            return decode(io.BytesIO(value), f"{self.file}, row {self.number}: '{column}'")
         if isinstance(value, list):
             return ";".join(map(str, value))
         return "" if value is None else str(value)
+
+    def note_text(self, column: str) -> str:
+        if isinstance(self.cell(column), list | dict):
+            raise self.error(f"'{column}' holds a list or a record, and must hold the note's text")
+        return self.text(column)
 
     def key(self, column: str) -> str:
         """The cell as an identifier, which must be there."""
@@ -47,7 +65,7 @@ class Row:
         return _plain(column) in self.cells
 
     def is_number(self, column: str) -> bool:
-        return isinstance(self.cells.get(_plain(column)), int | float)
+        return isinstance(self.cell(column), int | float) and bool(self.text(column))
 
     def error(self, problem: str) -> IcdlabError:
         return IcdlabError(f"{self.file}, row {self.number}: {problem}")
@@ -62,12 +80,14 @@ def read_table(path: Path, columns: Sequence[str]) -> Iterator[Row]:
         yield from parse_table(stream, str(path), columns)
 
 
-def parse_table(stream: IO[bytes], name: str, columns: Sequence[str]) -> Iterator[Row]:
-    """The rows that are not blank, under the first header that holds all of `columns`."""
-    readers = {".xlsx": _sheet, ".parquet": _arrow, ".feather": _arrow}
-    readers |= {".jsonl": _json_lines, ".ndjson": _json_lines}
-    wanted = [_plain(column) for column in columns]
-    for number, cells in readers.get(table_suffix(name), _delimited)(stream, name, wanted):
+def parse_table(stream: IO[bytes], name: str, columns: Sequence[str], suffix: str = "") -> Iterator[Row]:
+    """The rows that are not blank, under the first header that holds all of `columns`. A `suffix` sets the format."""
+    wanted, suffix = [_plain(column) for column in columns], suffix or table_suffix(name)
+    if suffix in RECORD_READERS:
+        records = _with_plain_names(RECORD_READERS[suffix](stream, name))
+    else:
+        records = (_sheet if suffix == ".xlsx" else _delimited)(stream, name, wanted)
+    for number, cells in records:
         if any(map(_filled, cells.values())):
             row = Row(name, number, cells)
             if missing := [column for column in wanted if column not in cells]:
@@ -75,21 +95,35 @@ def parse_table(stream: IO[bytes], name: str, columns: Sequence[str]) -> Iterato
             yield row
 
 
-def unpacked_size(workbook: IO[bytes], name: str) -> int:
-    try:
-        return sum(part.file_size for part in zipfile.ZipFile(workbook).infolist())
-    except (OSError, EOFError, zipfile.BadZipFile):
-        raise _unreadable(name) from None
-    finally:
-        workbook.seek(0)
+def find_header(stream: IO[bytes], name: str, count_known: Callable[[list[str]], int], suffix: str = "") -> list[str]:
+    """Of the rows at the top, the first with the most known names; if none has two, the first with several cells."""
+    suffix = suffix or table_suffix(name)
+    if suffix in RECORD_READERS:
+        records = islice(RECORD_READERS[suffix](stream, name), TITLE_ROWS)
+        candidates = [list(dict.fromkeys(key for _, record in records for key in record))]
+    elif suffix == ".xlsx":
+        candidates = [list(map(str, row)) for rows in formats.sheets(stream, name, TITLE_ROWS) for row in rows]
+    else:
+        with as_text(stream, name) as text:
+            top = list(islice(lines_of(text, name), TITLE_ROWS))
+        candidates = [line[:MAX_HEADER_CHARACTERS].split(delimiter) for line in top for delimiter in DELIMITERS]
+    stream.seek(0)
+    rows = [[cell.strip().strip('"') for cell in row] for row in candidates]
+    best = max(rows, key=count_known, default=[])
+    return best if count_known(best) > 1 else next((row for row in rows if sum(map(bool, row)) > 1), best)
 
 
-def _unreadable(name: str) -> IcdlabError:
-    return IcdlabError(f"{name} is not a readable xlsx workbook; save it again")
+@lru_cache(1024)
+def _plain(header: str) -> str:
+    return "_".join(header[:200].strip().strip('"').lower().replace("-", " ").replace("_", " ").split())
 
 
-def _plain(header: Any) -> str:
-    return "_".join(str(header)[:200].strip().strip('"').lower().replace("-", " ").replace("_", " ").split())
+def _plain_row(row: Sequence[Any]) -> list[str]:
+    return [_plain(str(cell)[:200]) for cell in row]
+
+
+def _with_plain_names(records: Records) -> Records:
+    return ((number, {_plain(key): value for key, value in record.items()}) for number, record in records)
 
 
 def _filled(value: Any) -> bool:
@@ -101,9 +135,9 @@ def _no_header(name: str, wanted: list[str]) -> IcdlabError:
     return IcdlabError(f"{name}: found no header row with the columns {', '.join(wanted)}")
 
 
-def _under_header(rows: Iterable[tuple[int, Sequence[Any]]], name: str, wanted: list[str]) -> Cells:
+def _under_header(rows: Iterable[tuple[int, Sequence[Any]]], name: str, wanted: list[str]) -> Records:
     rows = iter(rows)
-    headers = ([_plain(cell) for cell in row] for _, row in islice(rows, TITLE_ROWS))
+    headers = (_plain_row(row) for _, row in islice(rows, TITLE_ROWS))
     header = next((names for names in headers if set(wanted) <= set(names)), None)
     if header is None:
         raise _no_header(name, wanted)
@@ -116,75 +150,30 @@ def _under_header(rows: Iterable[tuple[int, Sequence[Any]]], name: str, wanted: 
                 f"{name}, row {number}: {len(row)} cells under {width} columns; "
                 "put quotes around cells that hold the separator or a line break"
             )
-        if [_plain(cell) for cell in row[:1]] != header[:1] or list(map(_plain, row)) != header:
+        if _plain_row(row[:1]) != header[:1] or _plain_row(row) != header:
             yield number, dict(zip(header, row, strict=False))
 
 
-def _delimited(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
+def _delimited(stream: IO[bytes], name: str, wanted: list[str]) -> Records:
     with as_text(stream, name) as text:
         lines = lines_of(text, name)
         top = list(islice(lines, TITLE_ROWS))
-        for skipped, line in enumerate(top):  # noqa: B007
-            try:
-                delimiter = csv.Sniffer().sniff(line[:2000].strip("\r\n"), DELIMITERS).delimiter
-            except csv.Error:
-                delimiter = ","  # a single column, or a title
-            if set(wanted) <= set(map(_plain, line.split(delimiter))):
-                break
-        else:
+        fitting = (
+            (skipped, delimiter)
+            for skipped, line in enumerate(top)
+            for delimiter in DELIMITERS
+            if set(wanted) <= set(_plain_row(line[:MAX_HEADER_CHARACTERS].split(delimiter)))
+        )
+        if (found := next(fitting, None)) is None:
             raise _no_header(name, wanted)
-        reader = csv.reader(chain(top[skipped:], lines), delimiter=delimiter, strict=True)
-        try:
-            yield from _under_header(enumerate(reader, skipped + 1), name, wanted)
-        except csv.Error:
-            raise IcdlabError(
-                f"{name}, line {reader.line_num + skipped}: a quoted cell is not closed properly; "
-                "the file may be cut off, or a quote inside a cell is not doubled"
-            ) from None
+        skipped, delimiter = found
+        rows = formats.delimited_rows(chain(top[skipped:], lines), delimiter, name, skipped)
+        yield from _under_header(rows, name, wanted)
 
 
-def _sheet(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    too_large = IcdlabError(f"{name} is over the limit of 2 GB unpacked or {MAX_SHEET_CELLS:,} cells; save it as CSV")
-    if unpacked_size(stream, name) > MAX_WORKBOOK_BYTES:
-        raise too_large
-    try:
-        book = CalamineWorkbook.from_filelike(stream)
-        used = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.end]
-    except CalamineError:
-        raise _unreadable(name) from None
-    if sum((sheet.total_height + 1) * (sheet.total_width + 1) for sheet in used) > MAX_SHEET_CELLS:
-        raise too_large
-    sheets = [sheet.to_python(skip_empty_area=False) for sheet in used]
-    fitting = [rows for rows in sheets if any(set(wanted) <= set(map(_plain, row)) for row in rows[:TITLE_ROWS])]
+def _sheet(stream: IO[bytes], name: str, wanted: list[str]) -> Records:
+    sheets = formats.sheets(stream, name)
+    fitting = [rows for rows in sheets if any(set(wanted) <= set(_plain_row(row)) for row in rows[:TITLE_ROWS])]
     if len(fitting) > 1:
         raise IcdlabError(f"{name}: {len(fitting)} sheets have these columns; keep one per file")
     return _under_header(enumerate(fitting[0] if fitting else [], 1), name, wanted)
-
-
-def _arrow(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        if table_suffix(name) == ".feather":
-            batches = pa.ipc.open_file(stream).read_all().to_batches(1024)
-        else:
-            batches = pq.ParquetFile(stream, pre_buffer=False).iter_batches(1024)
-        for number, record in enumerate(chain.from_iterable(b.to_pylist() for b in batches), 1):
-            yield number, {_plain(key): value for key, value in record.items()}
-    except pa.ArrowException:
-        raise IcdlabError(f"{name} is cut off or is not what its name says; copy it again") from None
-
-
-def _json_lines(stream: IO[bytes], name: str, wanted: list[str]) -> Cells:
-    with as_text(stream, name) as text:
-        for number, line in enumerate(lines_of(text, name), 1):
-            if not line.strip():
-                continue
-            try:
-                cells = {_plain(key): value for key, value in json.loads(line).items()}
-            except (ValueError, AttributeError, RecursionError):
-                raise IcdlabError(f"{name}, line {number}: not a JSON object") from None
-            yield number, cells

@@ -15,6 +15,19 @@ from icdlab.errors import IcdlabError
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE_BYTES = 16 * 2**20
 MAX_FILE_CHARACTERS, MAX_LINE_CHARACTERS = 500_000_000, 50_000_000  # the first is for what is read whole
+DOCUMENTS = {  # by how they begin
+    "%PDF-": "a PDF",
+    "{\\rtf": "RTF",
+    "PK\3\4": "a Word document, a workbook or another zip file",
+    "\xd0\xcf\x11\xe0": "in the old format of Word or Excel",
+}
+
+
+def refuse_documents(opening: str, name: str) -> None:
+    """Their bytes would be read as words."""
+    for mark, kind in DOCUMENTS.items():
+        if opening.lstrip().startswith(mark):
+            raise IcdlabError(f"{name} is {kind}; save or export it as plain text")
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -29,6 +42,7 @@ def as_text(stream: IO[bytes], name: str) -> Iterator[TextIO]:
     try:
         sample = stream.read(SAMPLE_BYTES)
         stream.seek(0)
+        refuse_documents(sample[:100].decode("latin-1"), name)
         if len(sample) == SAMPLE_BYTES:
             sample = sample[: sample.rfind(b"\n")]  # so that no character is cut
         # Judged on one byte, no reading looks odder than another, so the first that decodes wins. Judged on
@@ -38,7 +52,14 @@ def as_text(stream: IO[bytes], name: str) -> Iterator[TextIO]:
         ).best()
         if match is None or "\0\0" in str(match):
             raise IcdlabError(f"{name} is not a text file; save it as UTF-8")
-        yield io.TextIOWrapper(stream, match.encoding.replace("utf_8", "utf_8_sig"), newline="")
+        if str(match)[:1000].count("\0") * 3 > len(str(match)[:1000]):
+            raise IcdlabError(f"{name} seems to be UTF-16 without a byte-order mark; save it as UTF-8")
+        text = io.TextIOWrapper(stream, match.encoding.replace("utf_8", "utf_8_sig"), newline="")
+        try:
+            yield text
+        finally:
+            if not stream.closed:
+                text.detach()  # which would close the stream
     except UnicodeDecodeError:
         raise IcdlabError(f"{name} mixes text encodings; save it as UTF-8") from None
     except (EOFError, gzip.BadGzipFile, zlib.error):

@@ -5,6 +5,9 @@ from functools import cache
 from importlib.resources import files
 from re import Pattern
 
+from icdlab.files.tables import Row
+from icdlab.knowledge.cells import MARKS, items_of
+
 
 @dataclass(frozen=True)
 class CodeDescription:
@@ -17,7 +20,6 @@ class CodeSystem:
     """Labels that are taken as written. A system with rules of its own overrides these methods."""
 
     name = "none"
-    separators = r"[;\n]"  # between the codes in one cell of a table
     article_field = "codes"  # where a file of articles lists an article's codes
     wikidata_properties = ""  # that lead from a disease to its code, as a SPARQL path
     libraries: tuple[str, ...] = ()  # that supply the titles
@@ -30,6 +32,17 @@ class CodeSystem:
     def typed(self, code: str) -> str | None:
         """The spelling of a code as a person typed it, or None if it cannot be one in this system."""
         return code.strip()
+
+    def codes_in(self, row: Row, column: str) -> list[str]:
+        if self.has_rules and row.is_number(column):
+            raise row.error(f"'{column}' was saved as a number, which loses zeros; format the column as text")
+        codes = list(map(self.typed, items_of(row.text(column), self.has_rules)))
+        if None in codes:  # the cell is not quoted back: in a shifted row it would be a note
+            raise row.error(
+                f"item {codes.index(None) + 1} of '{column}' is not an {self.name} code; "
+                "a spreadsheet may have turned it into a number or a date, or source.system is wrong"
+            )
+        return [code for code in codes if code]
 
     def is_procedure(self, code: str) -> bool:
         return False
@@ -53,7 +66,6 @@ class CodeSystem:
 class DottedSystem(CodeSystem):
     """A revision of the ICD, whose codes have one spelling: upper case, with the dot."""
 
-    separators = r"[;,|\s]"
     has_rules = True
     shape: Pattern[str]  # of a dotted code
 
@@ -66,8 +78,8 @@ class DottedSystem(CodeSystem):
         return f"{plain[:place]}.{plain[place:]}".rstrip(".")
 
     def typed(self, code: str) -> str | None:
-        written = code.strip().upper()
-        spelled = self.dotted(code, self.is_procedure(written))
+        written = code.strip().upper().strip(MARKS).rstrip("-")  # a dash stands for the digits that are left open
+        spelled = self.dotted(written, self.is_procedure(written))
         if "." in written.rstrip(".") and spelled != written:
             return None  # the dot is in the wrong place, as when a spreadsheet has dropped a leading zero
         return spelled if self.shape.fullmatch(spelled) else None

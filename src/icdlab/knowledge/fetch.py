@@ -1,9 +1,11 @@
 """Fetch articles by code: Wikidata says which page, Wikipedia gives its text. Only codes are sent."""
 
 import json
+import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +31,7 @@ class Endpoints:
     page_size: int = 200
 
 
-def fetch_articles(codes: Sequence[str], system: CodeSystem, out: Path, endpoints: Endpoints) -> int:
+def fetch_articles(codes: Sequence[str], system: CodeSystem, out: Path, endpoints: Endpoints, contact: str) -> int:
     """Write the articles on these codes' categories to `out`, and return how many there are.
 
     Finished categories wait in a folder beside `out`, so a broken run goes on where it stopped.
@@ -38,7 +40,7 @@ def fetch_articles(codes: Sequence[str], system: CodeSystem, out: Path, endpoint
     if not system.wikidata_properties or None in spelled:
         raise IcdlabError("articles can be fetched for ICD-9 or ICD-10 codes only; check the list")
     progress = out.with_name(f"{out.name}.progress")
-    client = _Client(endpoints)
+    client = _Client(endpoints, contact)
     articles: dict[str, dict[str, Any]] = {}
     for prefix in sorted({system.category(code) for code in spelled if code}):
         done = progress / f"{system.name}-{prefix}.json"
@@ -54,10 +56,12 @@ def fetch_articles(codes: Sequence[str], system: CodeSystem, out: Path, endpoint
 
 
 class _Client:
-    def __init__(self, endpoints: Endpoints) -> None:
+    def __init__(self, endpoints: Endpoints, contact: str) -> None:
+        if not re.fullmatch(r"[\w.+-]+@[\w.-]+|https?://[\w./~%-]+", contact, re.A):
+            raise IcdlabError("--contact must be an e-mail address or a web page's, at which Wikimedia can reach you")
         self.endpoints = endpoints
         self.session = requests.Session()
-        self.session.headers["User-Agent"] = "icdlab (research tool for ICD coding)"
+        self.session.headers["User-Agent"] = f"icdlab/{version('icdlab')} ({contact}) requests/{requests.__version__}"
         retry = Retry(total=4, backoff_factor=2 * endpoints.pause, status_forcelist=[429, 502, 503, 504])
         for scheme in ("http://", "https://"):
             self.session.mount(scheme, HTTPAdapter(max_retries=retry))

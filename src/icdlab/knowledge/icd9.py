@@ -6,6 +6,7 @@ from functools import cached_property
 from icdlab.knowledge.codes import CodeDescription, DottedSystem, cms_titles
 
 DIAGNOSES = "ICD_9_CM_v32_master_descriptions/CMS32_DESC_LONG_DX.txt"
+SHORT_DIAGNOSES = "ICD_9_CM_v32_master_descriptions/CMS32_DESC_SHORT_DX.txt"
 PROCEDURES = "ICD_9_CM_v32_master_descriptions/CMS32_DESC_LONG_SG.txt"
 PROCEDURE = re.compile(r"\d\d\.\d+")
 CHAPTERS = {

@@ -14,5 +14,5 @@ SystemName = Annotated[str, one_of(SYSTEMS)]
 
 def comparable(code: str) -> str:
     """A key under which two spellings of a code meet when the system is not known."""
-    code = code.strip().upper().rstrip(".")
+    code = (ICD10.typed(code) or code).strip().upper().rstrip(".-")
     return code if ICD9.is_procedure(code) else code.replace(".", "")

@@ -46,6 +46,7 @@ def _tables(findings: Findings) -> list[Table]:
     others = [pair for metric, pairs in compared.items() if metric != findings.metric for pair in pairs]
     return [
         results.leaderboard(findings.evaluation),
+        results.without_twins(findings.evaluation),
         *results.published(findings),
         *results.more_metrics(findings),
         results.comparisons("comparisons", "Paired differences", compared[findings.metric]),

@@ -44,6 +44,17 @@ def leaderboard(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Table:
     return Table("leaderboard", "Leaderboard", note, ["Model", "Seeds", "SD", *map(metric_name, metrics)], rows)
 
 
+def without_twins(evaluation: Evaluation) -> Table:
+    metrics = list(dict.fromkeys([evaluation.metric, "micro_f1_tuned", "macro_f1_tuned", "map"]))
+    rows = [
+        [name, *(with_interval(model.without_twins[metric]) for metric in metrics)]
+        for name, model in evaluation.ranked.items()
+        if model.without_twins
+    ]
+    title = f"Without the {evaluation.twins:,} test notes that have a near-duplicate in train or val"
+    return Table("without-duplicates", title, INTERVALS, ["Model", *map(metric_name, metrics)], rows)
+
+
 def by_model(findings: Findings, name: str, title: str, metrics: Sequence[str], note: str = INTERVALS) -> Table:
     rows = [[model, *(with_interval(found.metrics[m]) for m in metrics)] for model, found in findings.models.items()]
     return Table(name, title, note, ["Model", *map(metric_name, metrics)], rows)

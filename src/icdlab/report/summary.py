@@ -2,7 +2,7 @@
 
 from icdlab.data.cohort_record import CohortRecord
 from icdlab.evaluation.results import Evaluation
-from icdlab.report.results import leaderboard
+from icdlab.report.results import leaderboard, without_twins
 from icdlab.terminal import say, show_table
 
 NEXT = {
@@ -18,6 +18,8 @@ def show_summary(cohort: CohortRecord, evaluation: Evaluation, champion: str, wa
     table = leaderboard(evaluation, ["micro_f1_tuned", "map"])
     say()
     show_table(f"Leaderboard on {evaluation.notes:,} test notes ({cohort.sensitivity} data)", table.header, table.rows)
+    if (apart := without_twins(evaluation)).rows:
+        show_table(apart.title, apart.header, apart.rows)
     for pair in evaluation.verdicts:
         say(pair.sentence)
     for notice in cohort.notices + evaluation.notices:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
+from threading import Event
 from typing import Annotated, Any, TypeVar
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
@@ -18,12 +19,14 @@ from icdlab.coder import Coder, Result
 from icdlab.errors import IcdlabError
 from icdlab.files.notes import MAX_CHARACTERS, Note
 from icdlab.files.spreadsheets import write_csv
+from icdlab.parallel import in_batches
 from icdlab.serving.guard import MAX_BODY_BYTES, Guard
 from icdlab.serving.review import Reviewer
 from icdlab.serving.uploads import TooLarge, read_upload
 
 STATIC = Path(__file__).parent / "static"
 MAX_NOTES, MAX_QUEUE, MAX_TOP = 256, 32, 200
+NOTES_AT_ONCE = 16  # between looks at whether the client is still there
 T = TypeVar("T")
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 
@@ -60,14 +63,29 @@ class Worker:
     def __init__(self) -> None:
         self.thread, self.waiting = ThreadPoolExecutor(1), 0
 
-    async def run(self, work: Callable[[], T]) -> T:
+    async def run(self, request: Request, work: Callable[[Event], T]) -> T:
+        """If the client goes, work that has not begun never does, and the event tells work that has."""
         if self.waiting >= MAX_QUEUE:
             raise HTTPException(429, f"{MAX_QUEUE} requests are waiting already", {"Retry-After": "1"})
         self.waiting += 1
+        abandoned = Event()
+        result, gone = asyncio.wrap_future(self.thread.submit(work, abandoned)), asyncio.ensure_future(_gone(request))
         try:
-            return await asyncio.wrap_future(self.thread.submit(work))
+            either: list[asyncio.Future[Any]] = [result, gone]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if not result.done():
+                raise HTTPException(499, "the client has gone")
+            return result.result()
         finally:
             self.waiting -= 1
+            abandoned.set()
+            result.cancel()
+            gone.cancel()
+
+
+async def _gone(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 def create_app(coder: Coder, token: str | None = None) -> FastAPI:
@@ -96,11 +114,14 @@ def _add_api(app: FastAPI, coder: Coder, worker: Worker) -> None:
         return described | {"codes": len(coder.manifest.titles), "limits": limits}
 
     @app.post("/predict", responses={413: {"description": "Over a limit"}, 429: {"description": "The queue is full"}})
-    async def predict(request: PredictIn) -> PredictOut:
-        notes = [
-            Note(str(place) if note.id is None else note.id, note.text) for place, note in enumerate(request.notes)
-        ]
-        return PredictOut(results=await worker.run(lambda: coder.predict(notes, request.top, request.evidence)))
+    async def predict(asked: PredictIn, request: Request) -> PredictOut:
+        notes = [Note(str(place) if note.id is None else note.id, note.text) for place, note in enumerate(asked.notes)]
+
+        def work(abandoned: Event) -> list[Result]:
+            wanted = (batch for batch in in_batches(notes, NOTES_AT_ONCE) if not abandoned.is_set())
+            return [result for batch in wanted for result in coder.predict(batch, asked.top, asked.evidence)]
+
+        return PredictOut(results=await worker.run(request, work))
 
 
 def _add_review_page(app: FastAPI, reviewer: Reviewer, worker: Worker) -> None:
@@ -111,8 +132,8 @@ def _add_review_page(app: FastAPI, reviewer: Reviewer, worker: Worker) -> None:
         return FileResponse(STATIC / "index.html")
 
     @app.post("/review/note", include_in_schema=False)
-    async def review(note: NoteIn) -> JSONResponse:
-        return JSONResponse(await worker.run(lambda: reviewer.review(note.text)))
+    async def review(note: NoteIn, request: Request) -> JSONResponse:
+        return JSONResponse(await worker.run(request, lambda _: reviewer.review(note.text)))
 
     @app.post("/review/search", include_in_schema=False)
     def search(request: SearchIn) -> list[dict[str, str]]:
@@ -121,13 +142,14 @@ def _add_review_page(app: FastAPI, reviewer: Reviewer, worker: Worker) -> None:
     @app.post("/review/upload", include_in_schema=False)
     async def upload(request: Request, name: Annotated[str, Query(max_length=255)]) -> JSONResponse:
         data = await request.body()
-        return JSONResponse(await worker.run(lambda: read_upload(name, data)))
+        return JSONResponse(await worker.run(request, lambda _: read_upload(name, data)))
 
     @app.post("/review/table", include_in_schema=False)
     def table(decisions: list[Decision]) -> Response:
         text = io.StringIO()
-        rows = ((d.id, d.patient_id or d.id, d.text, ";".join(d.codes)) for d in decisions)
-        write_csv(text, ("id", "patient_id", "text", "codes"), rows)
+        patient = ["patient_id"] * any(d.patient_id for d in decisions)  # a note's id must not pass for one
+        rows = ((d.id, *(d.patient_id or d.id for _ in patient), d.text, ";".join(d.codes)) for d in decisions)
+        write_csv(text, ("id", *patient, "text", "codes"), rows)
         return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv")
 
 

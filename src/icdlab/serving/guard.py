@@ -45,6 +45,8 @@ class Guard:
         refusal, body = self._refusal(scope), bytearray()
         while not refusal:
             message = await receive()
+            if message["type"] == "http.disconnect":
+                return
             body += message.get("body", b"")
             refusal = TOO_LARGE if len(body) > MAX_BODY_BYTES else None
             if not message.get("more_body"):

@@ -9,6 +9,7 @@ from icdlab.serving.guard import is_loopback
 from icdlab.terminal import say
 
 MIN_TOKEN_CHARACTERS = 16
+GRACE_SECONDS = 5  # for requests to end after SIGTERM; a stalled upload never would
 
 
 def serve(ref: str | None, host: str, port: int, token: str | None, trust_code: bool = False) -> None:
@@ -24,4 +25,7 @@ def serve(ref: str | None, host: str, port: int, token: str | None, trust_code: 
         say(coder.warning, "bold red")
     if not is_loopback(host):
         say("Notes cross the network unencrypted unless a TLS proxy stands in front.", "yellow")
-    uvicorn.run(create_app(coder, token), host=host, port=port, log_level="warning", server_header=False)
+    app = create_app(coder, token)
+    uvicorn.run(
+        app, host=host, port=port, log_level="warning", server_header=False, timeout_graceful_shutdown=GRACE_SECONDS
+    )

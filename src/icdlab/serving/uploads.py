@@ -3,13 +3,11 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterable, Iterator
-from pathlib import PurePath
 
 from icdlab.errors import IcdlabError
-from icdlab.files.notes import Note, notes_in
-from icdlab.files.tables import TABLE_SUFFIXES, Row, parse_table, table_suffix, unpacked_size
-from icdlab.files.text import decode
+from icdlab.files.formats import unpacked_size
+from icdlab.files.notes import id_of_file, parse_notes
+from icdlab.files.tables import table_suffix
 
 MAX_UNPACKED_BYTES = 64 * 2**20
 MAX_UPLOADED_NOTES = 2000
@@ -20,20 +18,9 @@ class TooLarge(IcdlabError):
 
 
 def read_upload(name: str, data: bytes) -> list[dict[str, str | None]]:
-    data = _unpacked(name, data)
-    if table_suffix(name) not in TABLE_SUFFIXES:
-        note = Note(PurePath(name.removesuffix(".gz")).stem, decode(io.BytesIO(data), name))
-        return [{"id": note.id, "text": note.text, "patient_id": None}]
-    patients: dict[str, str] = {}
-
-    def noting_patients(rows: Iterable[Row]) -> Iterator[Row]:
-        for row in rows:
-            patients[row.key("id")] = row.text("patient_id").strip()
-            yield row
-
     notes, size = [], 0
-    for note in notes_in(noting_patients(parse_table(io.BytesIO(data), name, ["id", "text"]))):
-        notes.append({"id": note.id, "text": note.text, "patient_id": patients[note.id] or None})
+    for note in parse_notes(io.BytesIO(_unpacked(name, data)), name, id_of_file(name)):
+        notes.append({"id": note.id, "text": note.text, "patient_id": note.patient})
         size += len(note.text)
         if len(notes) > MAX_UPLOADED_NOTES or size > MAX_UNPACKED_BYTES:
             raise _too_large(name)

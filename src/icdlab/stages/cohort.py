@@ -8,6 +8,7 @@ from icdlab.data.extract import EXTRACT_RECORD, ExtractRecord
 from icdlab.data.given_splits import SPLITS
 from icdlab.files.atomic import atomic_folder
 from icdlab.files.hashing import hash_value
+from icdlab.parallel import all_cores
 from icdlab.terminal import say, show_table
 from icdlab.workspace import layout as at
 from icdlab.workspace.inputs import hash_inputs
@@ -30,7 +31,7 @@ def build(workspace: Workspace, extract: Path, out: Path) -> None:
     settings = workspace.section("cohort", CohortSettings)
     articles = workspace.section("knowledge", KnowledgeSettings).articles
     origin = made_from(workspace, ExtractRecord.read(extract / EXTRACT_RECORD).made_from)
-    build_cohort(extract, settings, articles, workspace.split_memory, out, origin)
+    build_cohort(extract, settings, articles, workspace.split_memory, out, origin, all_cores())
 
 
 def made_from(workspace: Workspace, extract: str) -> str:

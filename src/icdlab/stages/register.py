@@ -6,8 +6,9 @@ from icdlab.tracking.registry import Registry
 from icdlab.workspace import layout as at
 from icdlab.workspace.champion import checked_out_champion, follow
 from icdlab.workspace.layout import Workspace
+from icdlab.workspace.pushing import set_guard, set_push
 from icdlab.workspace.results import read_sweep, select
-from icdlab.workspace.sharing import SharingSettings, require_tracker, set_push
+from icdlab.workspace.sharing import SharingSettings, require_tracker
 from icdlab.workspace.views import point_views
 
 
@@ -24,7 +25,8 @@ def run(workspace: Workspace) -> None:
         version = Registry(client, tracker).with_key(champion.model.key)
     # Only now that every output is of this data may a change to open data allow pushing.
     sharing = workspace.section("sharing", SharingSettings)
-    set_push(workspace / at.PIPELINE, sharing.allows("dvc_remote", sweep.cohort.sensitivity))
+    set_guard(workspace, sharing.pushes_only_while_open(sweep.cohort.sensitivity))
+    set_push(workspace, sharing.allows("dvc_remote", sweep.cohort.sensitivity))
     described = f"version {version.number}, {champion.model}" if version else f"{champion.model}, which is not here"
     applied = ", once this experiment is applied" if workspace.is_temporary else ""
     said = f"{described}, {champion.because}{applied}"

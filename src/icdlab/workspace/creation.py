@@ -11,11 +11,12 @@ import yaml
 
 from icdlab.data.sources.reading import source_of
 from icdlab.errors import IcdlabError
-from icdlab.settings import merge, nested
+from icdlab.settings import flat, merge, nested
 from icdlab.trials.variants import define
 from icdlab.workspace.layout import CURVE_TEMPLATE, PARAMS, PIPELINE, Workspace
 from icdlab.workspace.params import Params, params_yaml, preset_params
 from icdlab.workspace.pipeline import dvc_yaml
+from icdlab.workspace.pushing import with_guard
 from icdlab.workspace.writing_out import written_out
 
 SKELETON = Path(__file__).parent / "skeleton"
@@ -33,9 +34,22 @@ def choose_params(preset: str, data: Sequence[Path], settings: Mapping[str, Any]
     """A preset with its data and with `settings`, which are keyed like `sweep.seeds`."""
     paths = [path.expanduser().resolve() for path in data]
     params = preset_params(preset, merge({"source": {"paths": paths}}, nested(settings)))
+    source = params.source
     if data:
-        source_of(params.source).require_files(params.source.model_copy(update={"paths": paths}))
-    return params
+        source_of(source).require_files(source.model_copy(update={"paths": paths}))
+    if source.sensitivity == "open" and source.kind != "codiesp" and "source.sensitivity" not in flat(nested(settings)):
+        source = source.model_copy(update={"sensitivity": "restricted"})  # the preset said it of its own corpus
+    if source.sensitivity == "open" and not source.open_paths:
+        source = source.model_copy(update={"open_paths": source.paths})
+    return params.model_copy(update={"source": source})
+
+
+def preview(params: Params) -> list[str]:
+    try:
+        return source_of(params.source).preview(params.source)
+    except IcdlabError as error:
+        hint = ".\n`init` takes a setting as --set source.columns.text=NAME" * ("source.columns" in str(error))
+        raise IcdlabError(f"{error}{hint}") from None
 
 
 def with_models_written_out(params: Params, folder: Path) -> Params:
@@ -59,9 +73,10 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
 def workspace_files(params: Params, folder: Path) -> dict[str, str]:
     files = {place: (SKELETON / name).read_text(encoding="utf-8") for name, place in PLACES.items()}
     pipeline = dvc_yaml(params.sharing.allows("dvc_remote", params.source.sensitivity))
+    guarded = params.sharing.pushes_only_while_open(params.source.sensitivity)
     return files | {
         PARAMS: params_yaml(with_models_written_out(params, folder)),
-        PIPELINE: yaml.safe_dump(pipeline, sort_keys=False),
+        PIPELINE: with_guard(yaml.safe_dump(pipeline, sort_keys=False), guarded),
     }
 
 

@@ -14,7 +14,8 @@ from icdlab.workspace.layout import Workspace
 
 
 def extract_key(workspace: Workspace) -> str:
-    settings = workspace.written("source", SourceSettings).model_dump(mode="json", exclude_defaults=True)
+    source = workspace.written("source", SourceSettings)
+    settings = source.model_dump(mode="json", exclude_defaults=True, exclude={"open_paths"})
     return hash_value(settings, hash_inputs(workspace, "extract").hashes)
 
 

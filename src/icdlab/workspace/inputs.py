@@ -5,10 +5,11 @@ was never seen is a mistake in the settings.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from icdlab.data.given_splits import id_files
 from icdlab.data.source_settings import SourceSettings
 from icdlab.data.sources.reading import source_of
 from icdlab.errors import IcdlabError
@@ -47,7 +48,7 @@ def inputs_of(workspace: Workspace, stage: str) -> list[Input]:
         return paths + named("source.titles", "source.evidence")
     if stage == "cohort":
         articles = named("knowledge.articles") if settings.get("cohort.labels.with_article") else []
-        return named("cohort.splits.file") + articles
+        return [replace(own, files=id_files) for own in named("cohort.splits.file")] + articles
     if stage == "concepts":
         return named("concepts.vocabulary")
     return named("knowledge.articles") + list(_named_by_models(workspace))

@@ -1,13 +1,14 @@
 """Reading `dvc.lock`, in which DVC records what each stage last read and wrote."""
 
 import hashlib
+import posixpath
 import re
 from typing import Any
 
 import yaml
 
 from icdlab.errors import IcdlabError
-from icdlab.workspace.layout import LOCK, Workspace
+from icdlab.workspace.layout import LOCK, PARAMS, Workspace
 
 
 def locked_stages(text: str) -> dict[str, Any] | None:
@@ -32,9 +33,14 @@ def require_sound_lock(workspace: Workspace) -> None:
         )
 
 
+def last_run_with(workspace: Workspace, stage: str, section: str) -> dict[str, Any] | None:
+    """The settings that a stage's output was made with, which may since have been edited."""
+    return (read_lock(workspace) or {}).get(stage, {}).get("params", {}).get(PARAMS, {}).get(section)
+
+
 def output_hash(stages: dict[str, Any] | None, output: str) -> str | None:
     outs = (out for stage in (stages or {}).values() for out in stage.get("outs", ()))
-    return next((out.get("md5") for out in outs if out.get("path") == output), None)
+    return next((out.get("md5") for out in outs if posixpath.normpath(out.get("path", "")) == output), None)
 
 
 def is_checked_out(workspace: Workspace, file: str) -> bool:

@@ -1,14 +1,15 @@
 """The `sharing` section of `params.yaml`: where restricted data may go beyond this machine."""
 
-import re
 from pathlib import Path
 from typing import Literal
 
 from icdlab.data.source_settings import SourceSettings
 from icdlab.errors import IcdlabError
-from icdlab.files.atomic import atomic
 from icdlab.settings import Sensitivity, Settings
-from icdlab.workspace.layout import PIPELINE, Workspace
+from icdlab.terminal import say
+from icdlab.workspace.layout import Workspace
+from icdlab.workspace.lock import last_run_with
+from icdlab.workspace.pushing import set_push
 
 Destination = Literal["cluster", "tracker", "dvc_remote"]
 RECEIVES = {
@@ -25,6 +26,9 @@ class SharingSettings(Settings):
     def allows(self, destination: Destination, sensitivity: Sensitivity) -> bool:
         return sensitivity != "restricted" or bool(getattr(self, destination))
 
+    def pushes_only_while_open(self, sensitivity: Sensitivity) -> bool:
+        return sensitivity == "open" and not self.dvc_remote
+
     def require(self, destination: Destination, sensitivity: Sensitivity) -> None:
         if not self.allows(destination, sensitivity):
             raise IcdlabError(
@@ -40,16 +44,28 @@ def require_tracker(workspace: Workspace, sensitivity: Sensitivity) -> None:
 
 def protect(workspace: Workspace) -> None:
     """Close a workspace before restricted data is read into it."""
-    if workspace.section("source", SourceSettings).sensitivity == "restricted":
+    source = workspace.section("source", SourceSettings)
+    if source.sensitivity == "open":
+        _require_said_of_these_files(workspace, source)
+    if source.sensitivity == "restricted":
+        if workspace.params["source"].get("sensitivity") == "synthetic":
+            say("Only what icdlab invents is synthetic, so these notes count as restricted.", "yellow")
         if workspace.root.stat().st_mode & 0o007:
             workspace.root.chmod(0o700)  # a clone does not keep the permissions that `init` gave
-        set_push(workspace / PIPELINE, workspace.section("sharing", SharingSettings).dvc_remote)
+        set_push(workspace, workspace.section("sharing", SharingSettings).dvc_remote)
 
 
-def set_push(pipeline: Path, allowed: bool) -> None:
-    """DVC takes an output's `push` from `dvc.yaml` alone. Only those words change, so users' own edits stay."""
-    text = pipeline.read_text(encoding="utf-8")
-    changed = re.sub(r"\bpush: (true|false)\b", f"push: {str(allowed).lower()}", text)
-    if changed != text:
-        with atomic(pipeline) as scratch:
-            scratch.write_text(changed, encoding="utf-8")
+def _require_said_of_these_files(workspace: Workspace, source: SourceSettings) -> None:
+    """Where `open` was written by hand, it was said of the files that it was first run with."""
+    last = last_run_with(workspace, "extract", "source") or {}
+    earlier = [workspace.home / Path(path).expanduser() for path in last.get("paths") or ()]
+    declared = [*source.open_paths, *(earlier if last.get("sensitivity") == "open" else ())]
+    is_inherited = workspace.params["preset"].startswith("codiesp") and source.kind != "codiesp"
+    others = [
+        path for path in source.paths if not any(path.resolve().is_relative_to(own.resolve()) for own in declared)
+    ]
+    if others and (declared or is_inherited):
+        raise IcdlabError(
+            f"source.sensitivity is open, but that was said of other files than {others[0]}. Set it to restricted; "
+            "or, if those notes may be public too, add their path to source.open_paths"
+        )

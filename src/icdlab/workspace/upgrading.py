@@ -6,7 +6,6 @@ outputs. Those that it lacks are run from here. `params.yaml` stays as it is.
 
 import subprocess
 import sys
-from typing import Any
 
 import pyarrow.parquet as pq
 import yaml
@@ -23,7 +22,7 @@ from icdlab.workspace.creation import SKELETON
 from icdlab.workspace.extracts import extract_key
 from icdlab.workspace.inputs import InputHashes, absent_inputs, hashes_path
 from icdlab.workspace.layout import Workspace
-from icdlab.workspace.lock import read_lock
+from icdlab.workspace.lock import last_run_with
 from icdlab.workspace.own_models import admit_to_git
 from icdlab.workspace.pipeline import dvc_yaml
 from icdlab.workspace.selection import read_selection
@@ -59,13 +58,8 @@ def finish_upgrade(workspace: Workspace) -> None:
     subprocess.run([sys.executable, "-m", "dvc", "commit", "-q", "--force", "validate"], cwd=workspace.root, check=True)
 
 
-def _last_run_with(workspace: Workspace, stage: str, section: str) -> dict[str, Any] | None:
-    """The settings that a stage's output was made with, which may since have been edited."""
-    return (read_lock(workspace) or {}).get(stage, {}).get("params", {}).get(at.PARAMS, {}).get(section)
-
-
 def _remember_split(workspace: Workspace) -> None:
-    settings, folder = _last_run_with(workspace, "cohort", "cohort"), workspace / at.COHORT
+    settings, folder = last_run_with(workspace, "cohort", "cohort"), workspace / at.COHORT
     if settings is None or not (folder / COHORT_RECORD).exists():
         return
     cohort, splits = CohortRecord.read(folder / COHORT_RECORD), SplitSettings(**settings.get("splits", {}))
@@ -80,7 +74,7 @@ def _remember_split(workspace: Workspace) -> None:
 def _keep_extract(workspace: Workspace) -> None:
     """In a clone without the raw files, what was made of them goes on standing in for them."""
     absent, record = absent_inputs(workspace, "extract"), workspace / at.EXTRACT / EXTRACT_RECORD
-    if absent and record.exists() and _last_run_with(workspace, "extract", "source") == workspace.params["source"]:
+    if absent and record.exists() and last_run_with(workspace, "extract", "source") == workspace.params["source"]:
         InputHashes(hashes=dict.fromkeys(map(str, absent), "unknown")).write(hashes_path(workspace, "extract"))
         ExtractRecord.read(record).replace(made_from=extract_key(workspace)).write(record)
 

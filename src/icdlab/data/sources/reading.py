@@ -6,7 +6,7 @@ from icdlab.data.extract import Extract, ExtractRecord
 from icdlab.data.source_settings import SourceSettings
 from icdlab.data.sources.codiesp import CodiEsp
 from icdlab.data.sources.demo import Demo
-from icdlab.data.sources.mdace import read_mdace
+from icdlab.data.sources.evidence import read_evidence
 from icdlab.data.sources.mimic import Mimic3, Mimic4
 from icdlab.data.sources.source import Source
 from icdlab.data.sources.table import PlainTable, read_titles
@@ -35,5 +35,5 @@ def extract_source(settings: SourceSettings, folder: Path, made_from: str = "") 
     if settings.titles:
         read_titles(settings.titles, settings.code_system, extract)
     if settings.evidence:
-        read_mdace(settings.evidence, extract)
+        read_evidence(settings.evidence, settings.code_system, extract)
     return extract.finish(settings, made_from)

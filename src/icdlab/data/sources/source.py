@@ -25,6 +25,10 @@ class Source(ABC):
         if not settings.code_system.has_rules:
             raise IcdlabError(f"source.system: the codes of {settings.kind} have a system; set icd10 or icd9")
 
+    def preview(self, settings: SourceSettings) -> list[str]:
+        """What it takes the files for, after a glance at them. It stops if it cannot tell."""
+        return []
+
     def require_files(self, settings: SourceSettings) -> None:
         if not settings.paths:
             raise IcdlabError("source.paths is empty; name your data in params.yaml, or with `init --data`")

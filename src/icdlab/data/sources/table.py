@@ -1,24 +1,33 @@
-"""A plain table of notes and their codes."""
+"""A user's own tables: notes, and their codes beside them or in tables of diagnoses."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from icdlab.data.extract import CODES, NOTES, TITLES, Extract
 from icdlab.data.given_splits import split_of
 from icdlab.data.source_settings import SourceSettings
+from icdlab.data.sources.evidence import read_span_table
 from icdlab.data.sources.source import Source
+from icdlab.data.sources.table_set import Table, TableSet
 from icdlab.errors import IcdlabError
+from icdlab.files.columns import squashed
 from icdlab.files.hashing import hash_file
+from icdlab.files.named import data_files
+from icdlab.files.note_rows import NoteRows, note_rows
 from icdlab.files.notes import Note
 from icdlab.files.tables import TABLE_SUFFIXES, Row, read_table, table_suffix
+from icdlab.knowledge.cells import EMPTY
 from icdlab.knowledge.codes import CodeSystem
 from icdlab.parallel import in_batches
+from icdlab.text.markup import plain
 
 BATCH_ROWS = 2000
+VERSION_COLUMNS = ("icdversion", "codesystem", "codetype", "vocabularyid")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class PlainTable(Source):
@@ -28,10 +37,10 @@ class PlainTable(Source):
         """Any labels will do."""
 
     def files(self, path: Path) -> list[Path]:
+        """A folder's .json files are more often descriptions than tables, so those are read only by name."""
         if not path.is_dir():
             return [path]
-        tables = (file for file in path.iterdir() if table_suffix(file.name) in TABLE_SUFFIXES and file.is_file())
-        return sorted(file for file in tables if file.name[0] not in ".~")  # not hidden, and no spreadsheet's lock
+        return [file for file in data_files(path) if table_suffix(file.name) in TABLE_SUFFIXES - {".json"}]
 
     def require_files(self, settings: SourceSettings) -> None:
         super().require_files(settings)
@@ -39,78 +48,140 @@ class PlainTable(Source):
             if not self.files(path):
                 raise IcdlabError(f"source.paths: {path} holds no table")
 
+    def preview(self, settings: SourceSettings) -> list[str]:
+        tables, folders = self._tables(settings), [path for path in settings.paths if path.is_dir()]
+        unread = [file.name for path in folders for file in sorted(set(data_files(path)) - set(self.files(path)))]
+        listed = ", ".join(unread[:3]) + f" and {len(unread) - 3:,} more" * (len(unread) > 3)
+        return [*tables.described(), *([f"Not read, unless named in source.paths: {listed}."] if unread else [])]
+
     def read(self, settings: SourceSettings, extract: Extract) -> None:
-        """Among several tables, those of `code,title` give the titles."""
-        tables = list(dict.fromkeys(file for path in settings.paths for file in self.files(path)))
-        titles = [table for table in tables if len(tables) > 1 and _holds_titles(table, settings)]
-        for table in titles:
-            read_titles(table, settings.code_system, extract)
-        codes: list[dict[str, Any]] = []
-        notes = _notes([table for table in tables if table not in titles], settings, codes, extract)
-        batches = in_batches(notes, BATCH_ROWS)
-        extract.write_notes(pa.Table.from_pylist(batch, NOTES) for batch in batches)
-        extract.codes.append(pa.Table.from_pylist(codes, CODES))
+        tables, system = self._tables(settings), settings.code_system
+        reader = _Reader(tables, system, extract)
+        for table in tables.holding("titles"):
+            read_titles(table.path, system, extract)
+        for table in tables.holding("diagnoses"):
+            reader.read_diagnoses(table)
+        notes = (note for table in tables.holding("notes") for note in reader.read_notes(table))
+        extract.write_notes(pa.Table.from_pylist(batch, NOTES) for batch in in_batches(notes, BATCH_ROWS))
+        extract.codes.append(pa.Table.from_pylist(reader.codes, CODES))
+        for table in tables.holding("spans") if not settings.evidence else ():
+            read_span_table(table.path, system, extract)
+        extract.has_patients = tables.has_patients
+        for table in tables.holding("notes") + tables.holding("diagnoses"):
+            is_taken = table.path.name in extract.files
+            extract.files[f"{table.path.parent.name}/" * is_taken + table.path.name] = hash_file(table.path)
 
-
-def _holds_titles(table: Path, settings: SourceSettings) -> bool:
-    try:
-        return not next(read_table(table, ["code", "title"])).has(settings.columns.text)
-    except (IcdlabError, StopIteration):
-        return False
+    def _tables(self, settings: SourceSettings) -> TableSet:
+        paths = list(dict.fromkeys(file for path in settings.paths for file in self.files(path)))
+        return TableSet.of(paths, settings.columns)
 
 
 def read_titles(path: Path, system: CodeSystem, extract: Extract) -> None:
     rows = [
         {"code": code, "system": system.name, "title": row.text("title").strip()}
         for row in read_table(path, ["code", "title"])
-        for code in _codes_in(row, "code", system)
+        for code in system.codes_in(row, "code")
     ]
     extract.titles.append(pa.Table.from_pylist(rows, TITLES))
 
 
-def _notes(
-    tables: list[Path], settings: SourceSettings, codes: list[dict[str, Any]], extract: Extract
-) -> Iterator[dict[str, Any]]:
-    """A note per id. Rows that repeat a note add their codes to it."""
-    columns, system = settings.columns, settings.code_system
-    optional = columns.model_dump(include={"patient_id", "split"}, exclude_defaults=True)
-    required = [columns.id, columns.text, columns.codes, *optional.values()]
-    seen: dict[str, int] = {}
-    for path in tables:
-        for row in read_table(path, required):
-            note = Note(row.key(columns.id), row.text(columns.text))
-            record = {
-                "note_id": note.id,
-                "admission": note.id,
-                "patient": row.key(columns.patient_id) if row.has(columns.patient_id) else note.id,
-                "order": "",
-                "split": split_of(row, columns.split) if row.has(columns.split) else None,
-                "text": note.text,
+class _Owner(NamedTuple):
+    patient: str
+    split: str | None
+
+
+class _Reader:
+    """An admission is an encounter or, where codes belong to single notes, a note."""
+
+    def __init__(self, tables: TableSet, system: CodeSystem, extract: Extract) -> None:
+        self.tables, self.system, self.extract = tables, system, extract
+        self.codes: list[dict[str, Any]] = []
+        self._patients: dict[str, str] = {}  # by admission, as the diagnoses give them
+        self._owners: dict[str, _Owner] = {}  # by admission
+        self._contents: dict[str, int] = {}  # by note
+
+    def read_diagnoses(self, table: Table) -> None:
+        for row in table.rows():
+            admission = self._admission(row, table)
+            self._add_codes(admission, row, table)
+            if table.layout.patient_id:
+                self._patients[admission] = row.key(table.layout.patient_id)
+
+    def read_notes(self, table: Table) -> Iterator[dict[str, Any]]:
+        """Rows that repeat a note add their codes to it."""
+        for found in note_rows(table.rows(), table.layout):
+            row, admission = found.rows[0], self._admission(found.rows[0], table)
+            if not admission:
+                self.extract.dropped["no encounter id"] += 1
+                continue
+            for own in found.rows:
+                self._add_codes(admission, own, table)
+            if (owner := self._owner(row, table, admission)) is None:
+                self.extract.dropped["no diagnosis, and so no patient"] += 1
+            elif note := self._new_note(found, table, admission):
+                date = row.text(table.layout.date).strip() if table.layout.date else ""
+                placed = {"note_id": note.id, "admission": admission, "order": date if ISO_DATE.match(date) else ""}
+                yield placed | owner._asdict() | {"text": plain(note.text)}
+
+    def _admission(self, row: Row, table: Table) -> str:
+        if self.tables.by_encounter:
+            return _encounter(row, table)
+        return row.key(table.layout.id or "")
+
+    def _owner(self, row: Row, table: Table, admission: str) -> _Owner | None:
+        """Without patients, the notes of one encounter at least stay together."""
+        layout = table.layout
+        if layout.patient_id:
+            patient = row.key(layout.patient_id)
+        elif self.tables.has_patients:
+            patient = self._patients.get(admission, "")
+        else:
+            patient = _encounter(row, table) or admission
+        if not patient:
+            return None
+        owner = _Owner(patient, split_of(row, layout.split) if layout.split else None)
+        if self._owners.setdefault(admission, owner) != owner:
+            what = "encounter" if self.tables.by_encounter else "id"
+            raise row.error(
+                f"an earlier row has this {what} with another patient or split; check source.columns.{what}"
+            )
+        return owner
+
+    def _new_note(self, found: NoteRows, table: Table, admission: str) -> Note | None:
+        layout, row, content = table.layout, found.rows[0], hash((admission, found.text))
+        has_own_id = layout.id and layout.id != layout.encounter
+        key = row.key(layout.id or "") if has_own_id else f"{admission} {content}"
+        if key not in self._contents:
+            self._contents[key] = content
+            return Note(key if has_own_id else admission, found.text)
+        if self._contents[key] != content:
+            raise row.error(
+                "an earlier row has this id with another text; give each note its own id. "
+                f"If they are notes of one encounter, set source.columns.encounter to {layout.id}"
+            )
+        self.extract.dropped["repeats an earlier row's note"] += 1
+        return None
+
+    def _add_codes(self, admission: str, row: Row, table: Table) -> None:
+        """A row that says it is of the other revision of the ICD is counted, and not read."""
+        version = next((row.text(name) for name in table.layout.header if squashed(name) in VERSION_COLUMNS), "")
+        stated = {"icd10": "10" in version, "icd9": "9" in version}
+        if self.system.has_rules and any(stated.values()) and not stated[self.system.name]:
+            self.codes.append({"admission": admission, "code": "?", "system": "other", "procedure": False})
+            return
+        self.codes += [
+            {
+                "admission": admission,
+                "code": code,
+                "system": self.system.name,
+                "procedure": self.system.is_procedure(code),
             }
-            codes += [
-                {"admission": note.id, "code": code, "system": system.name, "procedure": system.is_procedure(code)}
-                for code in _codes_in(row, columns.codes, system)
-            ]
-            content = hash(tuple(record.values()))
-            if note.id not in seen:
-                seen[note.id] = content
-                yield record
-            elif seen[note.id] == content:
-                extract.dropped["repeats an earlier row's note"] += 1
-            else:
-                raise row.error(
-                    "an earlier row has this id with another text, patient or split; give each note its own id"
-                )
-        extract.files[path.name] = hash_file(path)
+            for column in table.layout.codes
+            for code in self.system.codes_in(row, column)
+        ]
 
 
-def _codes_in(row: Row, column: str, system: CodeSystem) -> list[str]:
-    if row.is_number(column) and system.has_rules:
-        raise row.error(f"'{column}' was saved as a number, which loses zeros; format the column as text")
-    codes = [system.typed(code) for code in re.split(system.separators, row.text(column)) if code.strip()]
-    if None in codes:  # the cell is not quoted back: in a shifted row it would be a note
-        raise row.error(
-            f"item {codes.index(None) + 1} of '{column}' is not an {system.name} code; "
-            "a spreadsheet may have turned it into a number or a date, or source.system is wrong"
-        )
-    return [code for code in codes if code]
+def _encounter(row: Row, table: Table) -> str:
+    """A column of numbers that has gaps is often exported with decimals."""
+    key = row.text(table.layout.encounter).strip() if table.layout.encounter else ""
+    return "" if key.lower() in EMPTY else re.sub(r"^(\d+)\.0$", r"\1", key)

@@ -52,14 +52,21 @@ def _between(
     return Expectation.model_validate(fields | {"cause": cause, "blocking": blocking})
 
 
+def _is_ours(corpus: Corpus) -> bool:
+    """A split that was given or published is what it is."""
+    return corpus.record.split_shares is not None and not corpus.record.by_admission
+
+
 def _of_splits(corpus: Corpus, settings: ValidationSettings) -> Iterator[Expectation]:
     for split in SPLITS:
         cause = "Too few notes; see the funnel."
         yield _between(f"notes in {split}", "sum", f"notes.in_{split}", settings.min_split_size, None, cause)
     for split, share in (corpus.record.split_shares or {}).items():
-        slack = settings.split_tolerance + 3 * (share / len(set(corpus.patients))) ** 0.5
+        slack = settings.split_tolerance + 3 * (share / min(len(set(corpus.patients)), len(set(corpus.twins)))) ** 0.5
         cause = "A few patients hold many of the notes; is the patient id right?"
         yield _between(f"share of notes in {split}", "mean", f"notes.in_{split}", share - slack, share + slack, cause)
+    if not corpus.record.has_patients:
+        return
     name, cause = (
         "patients in more than one split",
         "The split is by note rather than by patient, which flatters every score.",
@@ -73,21 +80,23 @@ def _of_labels(corpus: Corpus, settings: ValidationSettings) -> Iterator[Expecta
     yield _between("training notes per label", "min", "labels.train_notes", settings.min_train_positives, None, cause)
     cause = "A code on nearly every note is probably a placeholder; add it to cohort.labels.exclude."
     yield _between("prevalence per label", "max", "labels.prevalence", None, settings.max_prevalence, cause)
-    # A split that was given or published is what it is.
-    is_ours = corpus.record.split_shares is not None and not corpus.record.by_admission
     for split in ("val", "test"):
         name, cause = (
             f"prevalence drift to {split}, beyond chance",
             "The splits come from different populations, periods or coding rules.",
         )
-        yield _between(name, "max", f"labels.drift_to_{split}", None, settings.max_drift, cause, blocking=is_ours)
+        yield _between(name, "max", f"labels.drift_to_{split}", None, settings.max_drift, cause, _is_ours(corpus))
 
 
 def _of_notes(corpus: Corpus, settings: ValidationSettings) -> Iterator[Expectation]:
     for split in ("val", "test"):
         name = f"share of {split} notes also in another split"
         cause = "The same text is stored under several ids, so models are tested on what they trained on."
-        yield _between(name, "mean", f"notes.copied_into_{split}", None, settings.max_duplicate_share, cause)
+        most = settings.max_duplicate_share
+        yield _between(name, "mean", f"notes.copied_into_{split}", None, most, cause, _is_ours(corpus))
+        name = f"share of {split} notes with a near-duplicate in {'train' if split == 'val' else 'train or val'}"
+        cause = "Such notes flatter the scores. The report also gives the test scores without them."
+        yield _between(name, "mean", f"notes.twin_before_{split}", None, most, cause, blocking=False)
     cause = "The text column is wrong, or the export lost it."
     yield _between("share of empty notes", "mean", "notes.is_empty", None, settings.max_empty_share, cause)
     name, cause = (

@@ -25,11 +25,13 @@ def _notes(corpus: Corpus, concepts: csr_array) -> pd.DataFrame:
     flags = {f"in_{split}": splits == split for split in SPLITS}
     flags |= {"is_empty": words == 0, "has_concept": table["concepts"] > 0}
     in_several = table.groupby(corpus.patients)["split"].transform("nunique") > 1
-    flags["first_of_shared_patient"] = in_several & ~pd.Series(corpus.patients).duplicated()
+    if corpus.record.has_patients:
+        flags["first_of_shared_patient"] = in_several & ~pd.Series(corpus.patients).duplicated()
     table = table.assign(**{name: np.asarray(values, int) for name, values in flags.items()})
     for split in ("val", "test"):  # empty outside that split
         is_copy = np.isin(contents, contents[splits != split]) & (words > 0)
         table[f"copied_into_{split}"] = np.where(splits == split, is_copy, np.nan)
+        table.loc[splits == split, f"twin_before_{split}"] = corpus.has_earlier_twin(split).astype(float)
     return table
 
 
@@ -54,4 +56,5 @@ def _labels(corpus: Corpus) -> pd.DataFrame:
 
 def _cohort(corpus: Corpus) -> pd.DataFrame:
     """Notes that join to no code may have been dropped, so their share is not in the table of notes."""
-    return pd.DataFrame({"patients": [len(set(corpus.patients))], "join_coverage": [corpus.record.join_coverage]})
+    patients = {"patients": [len(set(corpus.patients))]} if corpus.record.has_patients else {}
+    return pd.DataFrame(patients | {"join_coverage": [corpus.record.join_coverage]})

@@ -103,7 +103,10 @@ def _marked(corpus: Corpus, rows: np.ndarray, number: Mapping[str, int]) -> Iter
                 words = " ".join(" ".join(text[start:end] for start, end in pieces).lower().split())
                 found.append(MarkedSpan(note, number[code], stems_of(words, corpus.record.language), words))
                 patients.setdefault(words, set()).add(corpus.patients[row])
-    return (span for span in found if span.stems and len(patients[span.words]) >= corpus.min_patients(1))
+    shared = {
+        words for words, own in patients.items() if len(own) >= corpus.min_patients(1) and corpus.may_store(words)
+    }
+    return (span for span in found if span.stems and span.words in shared)
 
 
 def _words(text: str) -> list[str]:

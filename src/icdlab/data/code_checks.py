@@ -1,0 +1,56 @@
+"""Signs that a source's codes are not what the settings take them for."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from icdlab.errors import IcdlabError
+from icdlab.knowledge.codes import CodeSystem
+from icdlab.knowledge.systems import ICD9, ICD10, comparable
+
+SHOWN = 8
+MOSTLY = 0.8
+
+
+def check_codes(rows: Counter[str], titled: Collection[str], system: CodeSystem) -> list[str]:
+    """`rows` counts each code's rows, and `titled` are those that the source has a title for. Returns notices."""
+    untitled = Counter({code: count for code, count in rows.items() if code not in titled})
+    return _outside_dictionary(untitled, system) if system.has_rules else _free_labels(rows, untitled)
+
+
+def _outside_dictionary(untitled: Counter[str], system: CodeSystem) -> list[str]:
+    unknown = Counter({code: count for code, count in untitled.items() if not system.describe(code).title})
+    if not unknown:
+        return []
+    listed = ", ".join(f"{code} ({count:,})" for code, count in unknown.most_common(SHOWN))
+    cause = "A spreadsheet may have dropped their zeros." if system is ICD9 else "They may be of another edition."
+    return [
+        f"Not in the {system.name} dictionary: {len(unknown):,} of the codes, in {unknown.total():,} rows. "
+        f"The commonest are {listed}. {cause}"
+    ]
+
+
+def _free_labels(rows: Counter[str], untitled: Counter[str]) -> list[str]:
+    joined = (parts for label in rows if len(parts := re.split("[,|]", label)) > 1)
+    if any(all(part.strip() in rows for part in parts) for parts in joined):
+        raise IcdlabError(
+            "some cells join labels with a comma or a bar, and a label may hold those; separate them with ;"
+        )
+    for system in (ICD10, ICD9):
+        alike = [label for label in untitled if _is_like(label, system)]
+        if len(set(map(comparable, alike))) < len(alike):
+            raise IcdlabError(
+                f"some labels are one {system.name} code in two spellings, which source.system: none would keep apart; "
+                f"set source.system to {system.name}"
+            )
+        if sum(untitled[label] for label in alike) > MOSTLY * rows.total():
+            return [
+                f"These labels look like {system.name} codes, and source.system is none. Set it to {system.name} "
+                "to have them checked, and to give them their official titles and terms."
+            ]
+    return []
+
+
+def _is_like(label: str, system: CodeSystem) -> bool:
+    code = system.typed(label)
+    return bool(code) and not system.is_procedure(code or "")

@@ -1,0 +1,32 @@
+"""The codes in one cell of a table. Training, scoring and the review page all read them here."""
+
+import re
+
+EMPTY = {"", "null", "nan", "none", "na", "n/a", "#n/a", "<na>", "\\n", "-", "--", "."}  # as exports write no value
+LIST = re.compile(r"[\[{(](.*)[\]})]", re.S)  # of Python, JSON or PostgreSQL
+QUOTED_ITEM = re.compile(r"'([^']*)'|\"([^\"]*)\"")
+MARKS = "†‡*+!"  # of a disease and its manifestation
+BETWEEN_CODES = re.compile(rf"[;,|\s{MARKS}]+")
+LIKE_A_CODE = re.compile(r"[A-Za-z]{0,2}\d[\w./-]*")
+
+
+def items_of(cell: str, are_codes: bool) -> list[str]:
+    """Free labels may hold commas and spaces, so only `;` and line breaks surely part those."""
+    cell = cell.strip()
+    if listed := LIST.fullmatch(cell):
+        quoted = [single or double for single, double in QUOTED_ITEM.findall(listed[1])]
+        if quoted or are_codes or _are_like_codes(listed[1]) or not listed[1].strip():
+            cell = ";".join(quoted) or listed[1]
+    parts = [part.strip() for part in re.split("[;\n]", cell)]
+    parts = [part for part in parts if part.lower() not in EMPTY]
+    items = [item for part in parts for item in (_codes(part) if are_codes or _are_like_codes(part) else [part])]
+    return [item for item in items if item.lower() not in EMPTY]
+
+
+def _codes(part: str) -> list[str]:
+    return [item.strip("'\"") for item in BETWEEN_CODES.split(part)]
+
+
+def _are_like_codes(part: str) -> bool:
+    items = [item for item in _codes(part) if item.lower() not in EMPTY]
+    return bool(items) and all(map(LIKE_A_CODE.fullmatch, items))
