@@ -9,12 +9,16 @@ source:
   system: icd10
   language: en
   sensitivity: synthetic
+  open_paths: []
   columns:
     id: id
     text: text
     codes: codes
     patient_id: patient_id
     split: split
+    encounter: encounter
+    line: line
+    date: date
   titles: null
   evidence: null
   patients: 1200
@@ -40,6 +44,7 @@ cohort:
     file: null
   keep_unlabelled: false
   score_all_codes: false
+  codes_denied: false
 
 concepts:
   vocabulary: null
@@ -394,3 +399,4 @@ models:
     steps: 400
     penalty: 2.0
     min_patients: 3
+    starter: null

@@ -41,6 +41,7 @@ def transformer(architecture, **changes):
 TOYS = {
     "tfidf": {},
     "ledger": {"steps": 100, "folds": 3},
+    "starter": {"encoder": None, "setting": "inpatient"},
     "caml": WORDS | {"filters": 24},
     "multirescnn": WORDS | {"kernels": [3, 4], "filters": 12},
     "dcan": WORDS | {"levels": 2, "channels": 32, "projection": 24, "label_smoothing": 0.01},

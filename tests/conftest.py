@@ -1,5 +1,7 @@
 import os
+import tempfile
 from functools import cache
+from pathlib import Path
 
 import pytest
 import torch
@@ -10,6 +12,8 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 torch.set_num_threads(1)
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["ICDLAB_STARTER_ENCODER"] = "none"
+os.environ.setdefault("ICDLAB_CACHE", str(Path(tempfile.gettempdir()) / f"icdlab-tests-{os.getuid()}"))
 
 
 @pytest.fixture(scope="session")

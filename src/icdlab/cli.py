@@ -19,7 +19,7 @@ app = typer.Typer(
 Notes = Annotated[
     Path, Argument(help="A text file, a folder of them, a table with id and text, or - for standard input.")
 ]
-REF = "A saved model's folder, a variant of the sweep that is checked out, or a version or alias in MLflow."
+REF = "starter, a saved model's folder, a variant of the sweep that is checked out, or a version or alias in MLflow."
 Model = Annotated[str | None, Option(help=REF, show_default="champion")]
 TrustCode = Annotated[bool, Option("--trust-code", help="Run the code of an exported or downloaded model.")]
 Port = Annotated[int, Option(min=1, max=65535)]
@@ -31,7 +31,8 @@ def init(
     preset: Annotated[
         str,
         Option(
-            help="demo, codiesp, codiesp-en, table, mimic-iv, mimic-iv-full, mimic-iii, shifamind-paper or mcda-paper."
+            help="demo, table, few-labels, codiesp, codiesp-task, codiesp-en, mimic-iv, mimic-iv-full, mimic-iii, "
+            "shifamind-paper or mcda-paper."
         ),
     ] = "demo",
     data: Annotated[list[Path] | None, Option(help="A file or folder of data. May be repeated.")] = None,

@@ -12,12 +12,13 @@ from icdlab.errors import IcdlabError
 from icdlab.evaluation.scores import ABSENT, best_of
 from icdlab.explain.evidence import Evidence, Words
 from icdlab.files.notes import Note
-from icdlab.knowledge.codes import CodeSystem
+from icdlab.knowledge.codes import CodeSystem, is_family_history
 from icdlab.knowledge.systems import SYSTEMS
 from icdlab.models.base import Attribution, Examination
 from icdlab.models.saved import SavedModel
 from icdlab.parallel import in_batches
 from icdlab.text.markup import plain
+from icdlab.text.reading import Reading
 from icdlab.workspace.references import Found, find_model
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class Suggestion:
     probability: float
     assigned: bool
     evidence: list[Evidence]  # strongest first; empty if no supporting text was found
+    only_unaffirmed: bool = False  # it has evidence, and the note affirms none of it
+    conflicts_with: tuple[str, ...] = ()  # assigned codes that an Excludes1 note forbids beside this one
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,14 @@ class Result:
     characters_read: int
     synthetic_model: bool  # the model has only seen invented notes
     model: str  # its variant and the start of its trial's key
+    caveat: str | None = None  # what to know of the model before using its codes
 
     def as_json(self) -> dict[str, Any]:
-        codes = [vars(code) | {"evidence": [dict(vars(span)) for span in code.evidence]} for code in self.codes]
+        codes = [
+            vars(code)
+            | {"evidence": [dict(vars(span)) for span in code.evidence], "conflicts_with": list(code.conflicts_with)}
+            for code in self.codes
+        ]
         return vars(self) | {"codes": codes}
 
 
@@ -88,12 +96,12 @@ class Coder:
 
     def title(self, code: str) -> str:
         titles = self.manifest.titles
-        return titles[code] if code in titles else self.system.describe(code).title
+        return titles[code] if code in titles else self.system.title(code)
 
     def account(self, text: str) -> "Account":
         """A ledger's itemised account of a note, which can be edited."""
         if not self.keeps_account:
-            raise IcdlabError(f"only ledger keeps an account, and this model is {self.manifest.model}")
+            raise IcdlabError(f"only ledger and starter keep an account, and this model is {self.manifest.model}")
         return cast(Any, self.model).account(plain(Note("0", text).text))
 
     def predict(
@@ -123,9 +131,19 @@ class Coder:
     def _result(self, note: Note, found: Examination, columns: np.ndarray, explain: bool) -> Result:
         codes, probabilities = [found.codes[column] for column in columns], found.probabilities[columns]
         evidence = self._evidence(note.text, found.attribute(codes)) if explain and codes else [[] for _ in codes]
+        assigned = [code for code, p in zip(codes, probabilities, strict=True) if p > self.threshold]
+        conflicts = self.system.conflicts(assigned)
         suggestions = [
-            Suggestion(code, self.title(code), float(p), bool(p > self.threshold), spans)
-            for code, p, spans in zip(codes, probabilities, evidence, strict=True)
+            Suggestion(
+                code=code,
+                title=self.title(code),
+                probability=float(probability),
+                assigned=code in assigned,
+                evidence=spans,
+                only_unaffirmed=self._is_unaffirmed(code, spans),
+                conflicts_with=conflicts.get(code, ()),
+            )
+            for code, probability, spans in zip(codes, probabilities, evidence, strict=True)
         ]
         read = self.model.characters_read(plain(note.text))
         return Result(
@@ -135,11 +153,16 @@ class Coder:
             characters_read=read,
             synthetic_model=self.manifest.sensitivity == "synthetic",
             model=self.name,
+            caveat=self.manifest.caveat,
         )
+
+    def _is_unaffirmed(self, code: str, evidence: list[Evidence]) -> bool:
+        fitting = ("affirmed", "family") if is_family_history(self.title(code)) else ("affirmed",)
+        return bool(evidence) and not any(span.assertion in fitting for span in evidence)
 
     def _evidence(self, text: str, attributions: list[Attribution]) -> list[list[Evidence]]:
         as_given, text = text, plain(text)
-        words = Words(text)
+        words, reading = Words(text), Reading(text, self.manifest.language)
         # Where a model has concepts but points at tokens, a span is named after the concept that it holds.
         mentions = self.model.mentions(text) if attributions[0].concepts is None else []
 
@@ -147,7 +170,7 @@ class Coder:
             inside = (m.concept for m in mentions if m.start < span.end and span.start < m.end)
             return replace(span, text=as_given[span.start : span.end], concept=span.concept or next(inside, None))
 
-        return [list(map(named, words.evidence(attribution))) for attribution in attributions]
+        return [list(map(named, words.evidence(attribution, reading))) for attribution in attributions]
 
 
 def _as_note(note: str | Note, place: int) -> Note:

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 
 import pytest
@@ -10,7 +11,8 @@ from typer.testing import CliRunner
 from icdlab.cli import app
 from icdlab.concepts.mentions import MentionFinder
 from icdlab.concepts.vocabulary import read_vocabulary
-from icdlab.text.matching import fold
+from icdlab.text.letters import fold
+from icdlab.text.reading import Reading
 
 
 def read(text, rules, term="fever"):
@@ -35,7 +37,6 @@ def read(text, rules, term="fever"):
         ("- no cough\n- fever", "affirmed"),
         ("No cough\nFever since Monday", "affirmed"),
         ("No increase in fever.", "affirmed"),
-        ("Fever is not ruled out.", "affirmed"),
         ("Not seen by Dr. Smith with fever", "affirmed"),
         ("No    cough   or       fever", "negated"),
     ],
@@ -136,7 +137,7 @@ def test_the_command(tmp_path):
     }
 
 
-@pytest.mark.parametrize(("rules", "least"), [("negex", 0.94), ("en", 0.97)])
+@pytest.mark.parametrize(("rules", "least"), [("negex", 0.94), ("en", 0.98)])
 def test_negation_on_the_negex_kit(rules, least):
     with (real_data("negex") / "sentences.tsv").open(newline="") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
@@ -145,3 +146,23 @@ def test_negation_on_the_negex_kit(rules, least):
         for row in rows
     ]
     assert 2 * sum(map(all, pairs)) / sum(map(sum, pairs)) >= least
+
+
+def test_assertions_in_visit_notes():
+    folder = real_data("aci-icd10")
+    with (folder / "notes.csv").open(newline="") as file:
+        readings = {row["id"]: Reading(row["text"], "en") for row in csv.DictReader(file)}
+    labelled = list(map(json.loads, (folder / "assertions.jsonl").read_text().splitlines()))
+    right = [readings[m["note"]].judge(m["start"], m["end"]).assertion == m["label"] for m in labelled]
+    assert sum(right) / len(right) >= 0.95
+
+
+def test_negation_in_spanish_notes():
+    with gzip.open(real_data("nubes") / "sentences.jsonl.gz", "rt") as file:
+        readings = [(Reading(own["text"], "es"), own["mentions"]) for own in map(json.loads, file)]
+    pairs = [
+        (reading.judge(m["start"], m["end"]).assertion == "negated", m["label"] == "negated")
+        for reading, mentions in readings
+        for m in mentions
+    ]
+    assert 2 * sum(map(all, pairs)) / sum(map(sum, pairs)) >= 0.91

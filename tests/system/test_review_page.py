@@ -52,7 +52,7 @@ def test_highlights_land_on_the_right_characters(page, ledger):
     assert page.locator("#note :not(mark)").count() == 0 and page.title() == "icdlab review"
     for code, words in (("I10", "hypertension"), ("K21.9", "GERD")):
         row(page, code).locator(".title").click()
-        assert words in page.locator("#note .evidence").all_text_contents()
+        assert words in "".join(page.locator("#note .evidence").all_text_contents())
     marks = page.locator("#note mark").evaluate_all("all => all.map(m => [Number(m.dataset.start), m.textContent])")
     assert all(NOTE[start:].startswith(text) for start, text in marks)
     assert page.locator("#note .negated").all_text_contents() == ["hyperlipidemia"]
@@ -70,7 +70,7 @@ def test_editing_the_account_moves_the_codes_as_python_does_without_asking_the_s
     page.route("**/*", lambda route: route.abort())
     assert percent(page, "I10") == pytest.approx(100 * account.probability("I10"), abs=1)
     row(page, "I10").locator(".title").click()
-    page.get_by_role("checkbox", name="hypertension", exact=True).uncheck()
+    page.get_by_role("checkbox", name="hypertension").uncheck()
     assert percent(page, "I10") == pytest.approx(100 * account.edit(off=["hypertension"]).probability("I10"), abs=1)
     expect(row(page, "I10")).to_have_class(re.compile("below"))
     row(page, "E78.5").locator(".title").click()
@@ -97,7 +97,7 @@ def test_decisions_made_from_the_keyboard_train_the_next_model(page, ledger, tmp
     expect(page.locator("#message")).to_contain_text("still undecided: b.")
     download.value.save_as(tmp_path / "decisions.csv")
     earlier = write_rows(
-        tmp_path / "earlier.csv", [("id", "text", "codes"), *((n, "Gout.", "M10.9") for n in range(9))]
+        tmp_path / "earlier.csv", [("id", "mrn", "text", "codes"), *((n, n, f"Gout {n}.", "M10.9") for n in range(9))]
     )
     corpus = make_cohort(tmp_path, {"kind": "table", "system": "icd10", "paths": [tmp_path / "decisions.csv", earlier]})
     assert (corpus.ids[0], next(corpus.texts()), corpus.codes[0], len(corpus.ids)) == (
@@ -124,4 +124,6 @@ def test_a_pasted_note_with_shifamind(page, shifamind):
 def test_a_bad_upload_is_explained(page, ledger):
     page.goto(ledger[0])
     page.set_input_files("#files", {"name": "<i>t.csv", "mimeType": "text/csv", "buffer": b"a,b\n1,2"})
-    expect(page.locator("#message")).to_have_text("<i>t.csv: found no header row with the columns id, text")
+    expect(page.locator("#message")).to_have_text(
+        "<i>t.csv: cannot tell which column holds id. Its columns are a, b. The table needs the columns id and text"
+    )

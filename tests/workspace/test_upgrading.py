@@ -72,7 +72,7 @@ def test_after_one_run_it_has_its_split_runs_versions_and_promotions(study, lab)
 def test_notes_added_before_its_first_run_move_nobody(study, lab):
     splits = study.splits()
     write_notes(study / "more.csv", invented_rows(10, first=500))
-    study.set({"source.paths": ["notes.csv", "more.csv"]})
+    study.set({"source.open_paths": ["more.csv"], "source.paths": ["notes.csv", "more.csv"]})
     study.dvc("repro cohort")
     assert splits.items() < study.splits().items()
 

@@ -14,6 +14,7 @@ from rich.text import Text
 from icdlab.coder import Coder, Result
 from icdlab.commands.output import check_out, counted, write_lines
 from icdlab.commands.resuming import PartialOutput, Written
+from icdlab.explain.evidence import Evidence
 from icdlab.files.notes import Note, read_notes
 from icdlab.files.spreadsheets import write_rows
 from icdlab.parallel import all_cores, in_batches, spread
@@ -21,7 +22,18 @@ from icdlab.terminal import console, printable, say, warn
 from icdlab.workspace.columns import columns_here
 from icdlab.workspace.references import Found, find_model
 
-COLUMNS = ("id", "code", "title", "probability", "assigned", "evidence", "truncated", "synthetic_model", "model")
+COLUMNS: tuple[str, ...] = (
+    "id",
+    "code",
+    "title",
+    "probability",
+    "assigned",
+    "evidence",
+    "truncated",
+    "synthetic_model",
+    "model",
+)
+COLUMNS += ("only_unaffirmed", "conflicts_with", "caveat")
 AROUND = 36  # characters shown on each side of a span
 NOTES_AT_ONCE = 64
 
@@ -90,18 +102,25 @@ def _to_file(writer: Writer, path: Path, notes: Iterator[Note], out: Path) -> No
 
 def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
     for result in results:
-        codes: list[tuple[Any, ...]] = [
-            (c.code, c.title, c.probability, c.assigned, " | ".join(" ".join(span.text.split()) for span in c.evidence))
-            for c in result.codes
-        ]
-        for cells in codes or [("",) * 5]:  # a note without codes keeps a row
-            yield result.id, *cells, result.truncated, result.synthetic_model, result.model
+        of_note = result.truncated, result.synthetic_model, result.model
+        if not result.codes:  # it keeps a row
+            yield result.id, *("",) * 5, *of_note, "", "", result.caveat
+        for code in result.codes:
+            quotes = " | ".join(" ".join(span.text.split()) + _mark(span) for span in code.evidence)
+            cells = code.code, code.title, code.probability, code.assigned, quotes
+            yield result.id, *cells, *of_note, code.only_unaffirmed, ";".join(code.conflicts_with), result.caveat
+
+
+def _mark(span: Evidence) -> str:
+    return "" if span.assertion == "affirmed" else f" [{span.assertion}]"
 
 
 def _show(note: Note, result: Result, evidence: bool) -> None:
     console.rule(Text.assemble((printable(note.id), "bold"), (f"  by {printable(result.model)}", "dim")), align="left")
     if result.synthetic_model:
         say("This model has only seen invented notes.", "yellow")
+    if result.caveat:
+        say(result.caveat, "yellow")
     if result.truncated:
         say(f"Only the first {result.characters_read:,} of {len(note.text):,} characters fit this model.", "yellow")
     if not result.codes:
@@ -111,6 +130,10 @@ def _show(note: Note, result: Result, evidence: bool) -> None:
             f"{code.probability:5.2f}  {code.code:<8} {code.title}" + ("" if code.assigned else "  (not assigned)"),
             "bold" if code.assigned else "dim",
         )
+        if code.only_unaffirmed:
+            say(" " * 7 + "The note affirms none of this code's evidence.", "bold red")
+        if code.conflicts_with:
+            say(" " * 7 + f"An Excludes1 note forbids it beside {', '.join(code.conflicts_with)}.", "bold red")
         for span in code.evidence[:2]:
             parts = (
                 note.text[max(0, span.start - AROUND) : span.start],
@@ -119,7 +142,13 @@ def _show(note: Note, result: Result, evidence: bool) -> None:
             )
             before, inside, after = (printable(part).replace("\n", " ") for part in parts)
             console.print(
-                Text.assemble(" " * 7, (f"…{before}", "dim"), (inside, "black on yellow"), (f"{after}…", "dim"))
+                Text.assemble(
+                    " " * 7,
+                    (f"…{before}", "dim"),
+                    (inside, "black on yellow"),
+                    (f"{after}…", "dim"),
+                    (_mark(span), "red"),
+                )
             )
         if evidence and not code.evidence:
             say(" " * 7 + "no supporting text found", "dim italic")

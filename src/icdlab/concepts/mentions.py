@@ -3,8 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from icdlab.text.assertions import Assertion, Context
+from icdlab.text.assertions import Assertion
+from icdlab.text.language import NEGEX
 from icdlab.text.matching import Matcher
+from icdlab.text.negex import NegExReading
+from icdlab.text.reading import Reading
+
+NO_TRIGGER = (None, None, None)
 
 
 class Mention(NamedTuple):
@@ -16,13 +21,6 @@ class Mention(NamedTuple):
     trigger_start: int | None
     trigger_end: int | None
 
-    @classmethod
-    def at(cls, concept: str, start: int, end: int, context: Context) -> "Mention":
-        assertion, cue = context.read(start, end)
-        if cue is None:
-            return cls(concept, start, end, assertion, None, None, None)
-        return cls(concept, start, end, assertion, " ".join(context.text[cue[0] : cue[1]].lower().split()), *cue)
-
 
 class MentionFinder:
     def __init__(self, terms: Sequence[str], rule_set: str) -> None:
@@ -30,6 +28,12 @@ class MentionFinder:
         self._matcher = Matcher(terms)
 
     def find(self, text: str) -> list[Mention]:
-        context = Context(text, self.rule_set)
-        matches = self._matcher.find(context.folded, context.blanked)
-        return [Mention.at(self.terms[index], start, end, context) for start, end, index in matches]
+        reading = NegExReading(text) if self.rule_set == NEGEX else Reading(text, self.rule_set)
+        letters, mentions = reading.letters, []
+        for start, end, index in self._matcher.find(letters):
+            assertion, cue = reading.judge_letters(start, end)
+            trigger = (
+                (" ".join(letters.text[slice(*cue)].lower().split()), *letters.to_note(*cue)) if cue else NO_TRIGGER
+            )
+            mentions.append(Mention(self.terms[index], *letters.to_note(start, end), assertion, *trigger))
+        return mentions

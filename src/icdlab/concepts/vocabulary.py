@@ -5,7 +5,7 @@ from pathlib import Path
 from icdlab.errors import IcdlabError
 from icdlab.files.tables import TABLE_SUFFIXES, read_table, table_suffix
 from icdlab.files.text import read_text
-from icdlab.text.matching import fold
+from icdlab.text.letters import fold
 
 SHIFAMIND = Path(__file__).with_suffix(".txt")
 MAX_TERM_CHARACTERS = 1000

@@ -19,7 +19,7 @@ def check_codes(rows: Counter[str], titled: Collection[str], system: CodeSystem)
 
 
 def _outside_dictionary(untitled: Counter[str], system: CodeSystem) -> list[str]:
-    unknown = Counter({code: count for code, count in untitled.items() if not system.describe(code).title})
+    unknown = Counter({code: count for code, count in untitled.items() if not system.title(code)})
     if not unknown:
         return []
     listed = ", ".join(f"{code} ({count:,})" for code, count in unknown.most_common(SHOWN))

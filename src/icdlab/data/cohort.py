@@ -37,6 +37,7 @@ class CohortSettings(Settings):
     splits: SplitSettings = SplitSettings()
     keep_unlabelled: bool = True  # notes with none of the selected codes
     score_all_codes: bool = False  # gold codes outside the label set count as misses
+    codes_denied: bool = False  # follow a corpus that also codes negated, hypothetical and family mentions
 
 
 def build_cohort(
@@ -81,8 +82,9 @@ def build_cohort(
         files=source.files,
         notices=source.notices + code_notices + assignment.notices + _leak_notices(admissions, source),
         labels=labels,
-        titles={code: titles.get(code) or system.describe(code).title for code in labels},
+        titles={code: titles.get(code) or system.title(code) for code in labels},
         score_all_codes=settings.score_all_codes,
+        codes_denied=settings.codes_denied,
         level=settings.labels.level,
         excluded=settings.labels.spelled("exclude", system),
         split_shares=None if given_splits else {"val": settings.splits.val, "test": settings.splits.test},

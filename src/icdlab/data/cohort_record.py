@@ -5,6 +5,10 @@ from icdlab.files.records import Record
 from icdlab.settings import Sensitivity
 
 COHORT_RECORD = "cohort.json"
+CODES_DENIED = (
+    "Trained to follow its corpus's convention, by which negated, hypothetical and family mentions are coded too. "
+    "It is for comparison with published figures, and not for coding."
+)
 
 
 class FunnelStep(Record):
@@ -44,7 +48,12 @@ class CohortRecord(Task):
     funnel: list[FunnelStep]
     spans_hash: str
     has_patients: bool = True  # if not, each admission stands in for a patient
+    codes_denied: bool = False  # the corpus also codes what its notes deny
     made_from: str = ""  # a hash of the extract, the settings and their files
+
+    @property
+    def caveat(self) -> str | None:
+        return CODES_DENIED if self.codes_denied else None
 
     @property
     def privacy(self) -> str:
@@ -54,4 +63,5 @@ class CohortRecord(Task):
     @property
     def scoring_hash(self) -> str:
         """Which codes count. Beyond the labels, that depends on the level and on what is excluded."""
-        return hash_value([self.level, sorted(self.excluded)] if self.score_all_codes else None)
+        scored = [self.level, sorted(self.excluded)] if self.score_all_codes else None
+        return hash_value(scored, *["codes_denied"] * self.codes_denied)

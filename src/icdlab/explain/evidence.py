@@ -1,12 +1,15 @@
 """From any model's attribution to a few spans that a person can read."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
 from icdlab.models.base import Attribution, ranges
+from icdlab.text.assertions import ASSERTIONS, Assertion
+from icdlab.text.reading import Reading
 
 WORD = re.compile(r"\[\*\*[^\[\]\n]{0,100}\*\*\]|([^\W_](?:[^\W_]|[\u0300-\u036f])*)")  # MIMIC's masks are no words
 JOINING = re.compile(r"[-'/]|[^\S\n]*+\n?[^\S\n]*+")
@@ -24,6 +27,7 @@ class Evidence:
     text: str
     concept: str | None
     weight: float
+    assertion: Assertion = "affirmed"
 
 
 class Words:
@@ -48,23 +52,26 @@ class Words:
         """The control. Its weights are as uneven as attention's, so that it too yields spans."""
         return Attribution(self.spans, generator.dirichlet(np.full(len(self.spans), 0.05)))
 
-    def evidence(self, attribution: Attribution) -> list[Evidence]:
-        """Strongest first, and only what speaks for the code."""
-        if attribution.concepts is None:
-            found = self._runs(self.weights(attribution))
-        else:
-            floor = max(MIN_LOGIT, MIN_SHARE_OF_TOP * attribution.weights.max(initial=0))
-            mentions = zip(attribution.spans.tolist(), attribution.concepts, attribution.weights.tolist(), strict=True)
-            found = [
-                Evidence(a, b, self.text[a:b], concept, weight)
-                for (a, b), concept, weight in mentions
-                if weight >= floor
-            ]
+    def evidence(self, attribution: Attribution, reading: Reading | None = None) -> list[Evidence]:
+        """Strongest first, and only what speaks for the code. A reading of the note says what each span asserts."""
+        found = self._runs(self.weights(attribution)) if attribution.concepts is None else self._mentions(attribution)
         kept: list[Evidence] = []
         for span in sorted(found, key=lambda span: -span.weight):
             if len(kept) < MAX_SPANS and all(span.end <= other.start or other.end <= span.start for other in kept):
                 kept.append(span)
-        return kept
+        if reading is None or attribution.assertions is not None:
+            return kept
+        return [replace(span, assertion=reading.assertion_within(span.start, span.end)) for span in kept]
+
+    def _mentions(self, attribution: Attribution) -> list[Evidence]:
+        floor = max(MIN_LOGIT, MIN_SHARE_OF_TOP * attribution.weights.max(initial=0))
+        concepts, assertions = attribution.concepts or (), attribution.assertions or repeat(ASSERTIONS[0])
+        mentions = zip(attribution.spans.tolist(), concepts, attribution.weights.tolist(), assertions, strict=False)
+        return [
+            Evidence(start, end, self.text[start:end], concept, weight, assertion)
+            for (start, end), concept, weight, assertion in mentions
+            if weight >= floor
+        ]
 
     def _runs(self, weights: np.ndarray) -> list[Evidence]:
         """Strong words, joined where they are neighbours."""

@@ -30,6 +30,14 @@ class Masking(Record):
     sign_test_p: float
 
 
+class Denial(Record):
+    """The share of assigned codes that stay assigned."""
+
+    pairs: int
+    negated: Interval
+    family: Interval
+
+
 class Interpretability(Record):
     """Of a variant's best seed."""
 
@@ -38,6 +46,8 @@ class Interpretability(Record):
     plausibility: dict[str, Plausibility]
     rounding: dict[str, Interval]  # the change of each metric
     evidence_rate: dict[str, float]  # by code
+    denial: Denial | None = None
+    notes_with_conflict: int = 0  # test notes in which it assigns two codes that an Excludes1 note forbids together
     # The rest is of models with concepts.
     top_concepts: dict[str, list[str]] = {}  # by code
     concepts: dict[str, Interval] = {}  # by measure

@@ -16,6 +16,7 @@ from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.scoring import measure, split_scorer
 from icdlab.evaluation.trials import MODEL, Trial
 from icdlab.explain.concept_metrics import TopConcepts, measure_concepts
+from icdlab.explain.denial import measure_denial
 from icdlab.explain.evaluated_model import EvaluatedModel
 from icdlab.explain.evidence import Words
 from icdlab.explain.faithfulness import measure_faithfulness
@@ -30,6 +31,7 @@ from icdlab.parallel import spread
 
 TRAINING_SAMPLE = 10_000  # notes for the TopC of a model that has concepts of its own
 EVIDENCE_SAMPLE = 300
+DENIAL_PAIRS = 200
 CODES_PER_CASE = 2
 MANY_NOTES = 1000  # of the test split
 
@@ -63,10 +65,15 @@ class Explainer:
         saved, scores = SavedModel.load(trial.folder / MODEL, self.trusts), Scores.load(trial.folder, "test")
         texts = list(corpus.texts(corpus.rows("test")))
         evaluated = EvaluatedModel(corpus, texts, saved.model, scores, trial.record.threshold, settings.seed)
+        is_costly = "gradient" in saved.model.methods[0]
         measured = Interpretability(
             seed=trial.seed,
             faithfulness=measure_faithfulness(evaluated, settings.pairs, settings.words),
             plausibility=measure_plausibility(evaluated, settings.span_notes),
+            denial=measure_denial(
+                evaluated, settings.pairs if is_costly else min(DENIAL_PAIRS, settings.masking_pairs)
+            ),
+            notes_with_conflict=_notes_with_conflict(evaluated),
             rounding=_rounding(evaluated),
             evidence_rate=_evidence_rate(evaluated, min(EVIDENCE_SAMPLE, settings.notes)),
         )
@@ -112,6 +119,11 @@ def _rounding(evaluated: EvaluatedModel) -> dict[str, Interval]:
         for s in (evaluated.scores, rounded)
     )
     return {name: interval(coarse[name] - exact[name]) for name in names}
+
+
+def _notes_with_conflict(evaluated: EvaluatedModel) -> int:
+    codes, system = np.array(evaluated.scores.codes), evaluated.corpus.system
+    return sum(bool(system.conflicts(codes[row > evaluated.threshold].tolist())) for row in evaluated.scores.matrix)
 
 
 def _affirmed(model: Model, text: str) -> list[str]:

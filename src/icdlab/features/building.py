@@ -5,6 +5,7 @@ from typing import Any
 
 from icdlab.errors import IcdlabError
 from icdlab.features.articles import ArticleSpec, TopicSpec
+from icdlab.features.code_index import IndexSpec
 from icdlab.features.given import FileSpec
 from icdlab.features.pieces import PieceSpec
 from icdlab.features.spec import FeatureInputs, FeatureSpec
@@ -12,7 +13,8 @@ from icdlab.features.words import WordSpec
 from icdlab.files.atomic import build_once
 from icdlab.files.records import Record
 
-SPECS: dict[str, type[FeatureSpec]] = {s.__name__: s for s in (WordSpec, PieceSpec, ArticleSpec, TopicSpec, FileSpec)}
+KINDS: tuple[type[FeatureSpec], ...] = (WordSpec, PieceSpec, ArticleSpec, TopicSpec, FileSpec, IndexSpec)
+SPECS = {kind.__name__: kind for kind in KINDS}
 
 
 class PlannedFeature(Record):

@@ -1,12 +1,20 @@
 """What a code system knows: how its codes are spelled, and what its classification says of each."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from re import Pattern
 
 from icdlab.files.tables import Row
 from icdlab.knowledge.cells import MARKS, items_of
+
+FAMILY_HISTORY = re.compile(r"\b(family history|antecedentes? familiar|historia familiar)", re.I)
+
+
+def is_family_history(title: str) -> bool:
+    """Such a code is about what a relative has."""
+    return bool(FAMILY_HISTORY.search(title))
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,17 @@ class CodeSystem:
         """An unknown code has an empty description."""
         return CodeDescription()
 
+    def title(self, code: str) -> str:
+        return self.describe(code).title
+
+    def conflicts(self, codes: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        """For each of these codes that may not be used with some of the others, those others."""
+        return {}
+
+    def complete_codes(self) -> dict[str, str]:
+        """Every billable diagnosis, with its title."""
+        return {code: self.title(code) for code in self.diagnosis_codes()}
+
     def diagnosis_codes(self) -> list[str]:
         """Every diagnosis that has no more specific code."""
         return []
@@ -67,7 +86,7 @@ class DottedSystem(CodeSystem):
     """A revision of the ICD, whose codes have one spelling: upper case, with the dot."""
 
     has_rules = True
-    shape: Pattern[str]  # of a dotted code
+    shape: re.Pattern[str]  # of a dotted code
 
     def dot_place(self, plain: str, procedure: bool) -> int:
         raise NotImplementedError

@@ -2,10 +2,12 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
 from icdlab.knowledge.codes import CodeDescription, DottedSystem, cms_titles
+from icdlab.knowledge.tabular import tabular_notes, tabular_tree
 
 PROCEDURES = "ICD_10_CM_2024_release/icd10pcs-codes-2024.txt"
 BILLABLE = "ICD_10_CM_2024_release/icd10cm-codes-2024.txt"
@@ -42,6 +44,18 @@ class Icd10(DottedSystem):
         return _diagnosis(code) or CodeDescription(
             (cms_titles(PROCEDURES) if is_procedure else _retired()).get(plain, "")
         )
+
+    def title(self, code: str) -> str:
+        return tabular_tree().title(code) or self.describe(code).title
+
+    def conflicts(self, codes: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        diagnoses = [code for code in codes if not self.is_procedure(code)]
+        pairs = set(tabular_notes().conflicts(diagnoses)) if len(diagnoses) > 1 else set()
+        pairs |= {(other, code) for code, other in pairs}
+        return {code: tuple(other for other in codes if (code, other) in pairs) for code, _ in pairs}
+
+    def complete_codes(self) -> dict[str, str]:
+        return dict(tabular_tree().billable())
 
     def diagnosis_codes(self) -> list[str]:
         """Seventh characters are left aside."""

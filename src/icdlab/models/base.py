@@ -17,6 +17,7 @@ from icdlab.errors import IcdlabError
 from icdlab.evaluation.scores import Scores
 from icdlab.features.spec import FeatureSpec
 from icdlab.settings import Settings
+from icdlab.text.assertions import Assertion
 from icdlab.training.session import Session
 
 
@@ -40,6 +41,7 @@ class Attribution:
     spans: np.ndarray  # n x 2, in characters
     weights: np.ndarray  # n
     concepts: Sequence[str] | None = None  # given if the spans are mentions; otherwise they are tokens
+    assertions: Sequence[Assertion] | None = None  # given by a model that has read them itself
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Model(ABC):
     computation = ""  # the precision and the attention kernel, which a trial records
     curve: Sequence[dict[str, float]] = ()  # a point per epoch of the fit that made this object
     still_improving = False  # on validation, when its epochs ran out
+    least_threshold = 0.0  # below which it would assign codes that nothing in the note speaks for
+    usual_threshold: float | None = None  # which holds if there are too few validation notes to tune a better one
     # Set by a model that was fitted on the validation notes too, and so must score them out of fold.
     out_of_fold: Scores | None = None
 

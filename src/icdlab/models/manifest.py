@@ -27,11 +27,12 @@ class Manifest(Task):
     system: SystemName
     language: LanguageCode
     sensitivity: Sensitivity
+    caveat: str | None = None  # that every prediction carries
 
     @classmethod
     def of(cls, cohort: CohortRecord, **own: Any) -> "Manifest":
         """With what the cohort decides, and the model's `own` fields."""
-        return cls(**cohort.model_dump(include=set(cls.model_fields)), **own)
+        return cls(**cohort.model_dump(include=set(cls.model_fields)), caveat=cohort.caveat, **own)
 
 
 def model_name(variant: str, key: str) -> str:

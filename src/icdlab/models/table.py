@@ -13,6 +13,7 @@ RECIPES = {
     "gki-icd": "gki_icd.GkiIcd",
     "vanilla-cbm": "vanilla_cbm.VanillaCbm",
     "shifamind": "shifamind.ShifaMind",
+    "starter": "starter.recipe.Starter",
     "ledger": "ledger.recipe.Ledger",
 }
 WRAPPERS = {"ksi": "ksi.Ksi", "mcda": "mcda.Mcda"}

@@ -4,6 +4,7 @@ import re
 
 from icdlab.evaluation.results import HEADLINE
 from icdlab.evaluation.trials import MODEL, Trial
+from icdlab.explain.results import Denial
 from icdlab.features.pieces import ENCODER_RECORD, EncoderRecord
 from icdlab.models.manifest import model_name, read_manifest
 from icdlab.report.findings import Findings
@@ -34,6 +35,7 @@ def model_card(trial: Trial, findings: Findings) -> str:
         "**For research use only.** It has not been validated for billing or for care.",
         "",
         *([f"**{warning}**", ""] if warning else []),
+        *([f"**{cohort.caveat}**", ""] if cohort.caveat else []),
         f"- Its predictions name it {_text(model_name(trial.variant, trial.key))}.",
         f"- Data: {cohort.kind}, **{cohort.sensitivity}**; {len(cohort.labels):,} codes ({cohort.system}); "
         f"data hash {cohort.data_hash}, split hash {cohort.split_hash}.",
@@ -42,6 +44,7 @@ def model_card(trial: Trial, findings: Findings) -> str:
         f"- Threshold: {trial.record.threshold:g}, tuned on validation.",
         *(["- It was still improving on validation when its epochs ran out."] * trial.record.still_improving),
         f"- Evidence: {read_manifest(trial.folder / MODEL).evidence_method}, chosen on validation.",
+        f"- Denial test: {_denial(findings.explanation.models[trial.variant].denial)}",
         f"- Notes longer than its context: {trial.record.truncated_share:.0%}.",
         f"- Weak codes (test F1 under {WEAK_F1}): {_listed(weak)}.",
         f"- Codes with too few test notes to judge: {len(cohort.labels) - len(supported):,}.",
@@ -52,6 +55,15 @@ def model_card(trial: Trial, findings: Findings) -> str:
         *(f"| {metric_name(metric)} | {with_interval(tested.metrics[metric])} |" for metric in HEADLINE),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _denial(denial: Denial | None) -> str:
+    if denial is None:
+        return "not made, for lack of assigned codes with evidence."
+    return (
+        f"of {denial.pairs} assigned codes, {denial.negated.value:.0%} stayed when their evidence was negated, "
+        f"and {denial.family.value:.0%} when it was given to a relative."
+    )
 
 
 def _encoder(trial: Trial) -> str:

@@ -103,6 +103,26 @@ def evidence_tables(findings: Findings) -> Iterator[Table]:
         for method, own in found.plausibility.items()
     ]
     yield Table(
+        "denial",
+        "The denial test",
+        "The share of assigned codes that stay assigned when their evidence is negated, or given to a relative. "
+        "Lower is better. A code may rightly stay because of weaker evidence, such as a drug.",
+        ["Model", "Pairs", "Survives negation", "Survives a relative"],
+        [
+            [name, str(own.pairs), with_interval(own.negated), with_interval(own.family)]
+            for name, found in findings.interpretability.items()
+            if (own := found.denial)
+        ],
+    )
+    conflicts = [[name, f"{found.notes_with_conflict:,}"] for name, found in findings.interpretability.items()]
+    yield Table(
+        "conflicts",
+        "Codes that exclude each other",
+        f"Of {findings.evaluation.notes:,} test notes, those with two codes that an Excludes1 note keeps apart.",
+        ["Model", "Notes"],
+        conflicts if findings.corpus.record.system == "icd10" else [],
+    )
+    yield Table(
         "faithfulness",
         "Faithfulness of evidence",
         "The share of an assigned code's probability that is lost without its top words (higher is better), and "

@@ -108,7 +108,7 @@ def _add_api(app: FastAPI, coder: Coder, worker: Worker) -> None:
     @app.get("/model")
     async def model() -> dict[str, Any]:
         described = coder.manifest.model_dump(
-            include={"name", "model", "threshold", "system", "language", "sensitivity", "data_hash"}
+            include={"name", "model", "threshold", "system", "language", "sensitivity", "data_hash", "caveat"}
         )
         limits = {"body_bytes": MAX_BODY_BYTES, "notes": MAX_NOTES, "characters": MAX_CHARACTERS, "queue": MAX_QUEUE}
         return described | {"codes": len(coder.manifest.titles), "limits": limits}

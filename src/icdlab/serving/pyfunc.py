@@ -23,7 +23,8 @@ class _Wrapper:
         if not all(top is None or type(top) is int for top in tops) or len(set(tops)) > 1:
             raise IcdlabError("top is one whole number for all notes")
         results = self.coder.predict(texts, top=next(iter(tops), None))
-        return pd.DataFrame([result.as_json() for result in results], columns=["codes", "truncated", "model"])
+        columns = ["codes", "truncated", "model"] + ["caveat"] * bool(self.coder.manifest.caveat)
+        return pd.DataFrame([result.as_json() for result in results], columns=columns)
 
 
 def _load_pyfunc(path: str) -> _Wrapper:

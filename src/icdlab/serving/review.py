@@ -1,6 +1,5 @@
 """What the review page shows of one note, and its search for codes."""
 
-from dataclasses import asdict
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 from icdlab.coder import Coder
 from icdlab.concepts.mentions import MentionFinder
 from icdlab.concepts.vocabulary import read_vocabulary
-from icdlab.text.matching import fold
+from icdlab.models.ledger.account import Line
+from icdlab.text.letters import fold
 
 SHOWN = 8  # codes, if fewer are assigned
 ACCOUNT_CODES = 150  # that an edit could bring into view
@@ -59,16 +59,30 @@ class Reviewer:
     def _account(self, text: str) -> dict[str, Any]:
         account = self.coder.account(text)
         ceilings = dict(account.biases)
-        for entry in account.entries:
-            for code, weight in entry.weights.items():
-                ceilings[code] += max(0.0, weight)
+        for match in (match for line in account.lines for match in line.matches):
+            for code, link in match.links.items():
+                ceilings[code] += max(0.0, link.weight + link.lead)
         codes = set(sorted(ceilings, key=ceilings.__getitem__, reverse=True)[:ACCOUNT_CODES])
-        entries = [
-            asdict(entry) | {"weights": weights}
-            for entry in account.entries
-            if (weights := {code: weight for code, weight in entry.weights.items() if code in codes})
-        ]
+        codes |= {code for rule in account.rules for code in (rule.code, *rule.because)}
         listed = [
-            {"code": code, "title": self.coder.title(code), "bias": account.biases[code]} for code in sorted(codes)
+            {
+                "code": code,
+                "title": self.coder.title(code),
+                "bias": account.biases[code],
+                "ofFamily": code in account.family_codes,
+            }
+            for code in sorted(codes)
         ]
-        return {"account": {"codes": listed, "entries": entries}}
+        lines = [vars(line) | {"matches": _matches(line, codes)} for line in account.lines]
+        return {
+            "account": {
+                "codes": listed,
+                "lines": [line for line in lines if line["matches"]],
+                "rules": list(map(vars, account.rules)),
+            }
+        }
+
+
+def _matches(line: Line, codes: set[str]) -> list[dict[str, Any]]:
+    linked = ((match, {code: link for code, link in match.links.items() if code in codes}) for match in line.matches)
+    return [vars(match) | {"links": links} for match, links in linked if links]

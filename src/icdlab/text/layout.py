@@ -1,78 +1,79 @@
-"""Where sentences and sections end, in notes that are hard-wrapped and full of lists."""
+"""Where the sentences of a note end, in text that is hard-wrapped and full of lists and fields."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 
 from icdlab.text.language import Language
-from icdlab.text.matching import fold
 
-CANDIDATE = re.compile(r"[.!?;](?=\s|$)|(?<=[a-z]{2})\.(?=[A-Z][a-z])|\n")
-ITEM = re.compile(r"[^\S\n]*(?:\n|\Z|[-*#•·]|\d{1,2}[.)]\s|[A-Za-zÀ-ÿ][\w /&-]{1,40}:)")
-CAPITAL = re.compile(r"[^\S\n]*[A-ZÀ-Þ]([a-zß-ÿ]?)")
-HEADER = re.compile(r"^[^\S\n]*([^\W\d_][^\W\d]*(?:[ /&-]+[^\W\d]+){0,5})[^\S\n]*(:|\r?$)", re.M)
-BLANK_LINE = re.compile(r"\S[^\S\n]*\n[^\S\n]*\n")
-LAST_WORD = 12  # characters before a break in which to look for an abbreviation or a continuing word
-WRAPPED_LINE = range(55, 101)  # lengths at which a line was probably broken by the margin
+CANDIDATE = re.compile(r"[.!?;\n•·]")
+ITEM = re.compile(
+    r"[^\S\n]*+(?:\n|\Z|[-*+#•·|>□☐☑☒]|[\[(] ?[-+xX✓]? ?[\])]|\(?\d{1,2}[.)](?!\d)|[^\W\d_][\w /&-]{1,40}[:\t])"
+)
+FIRST_WORD = re.compile(r"[^\S\n]*+(\S{1,40})")
+RUN_ON = re.compile(r"[A-ZÀ-Þ][^\W\d_]")  # a sentence that begins with no space before it
+NUMBERED = re.compile(r"(?<=\s)\d{1,2}[.)](?= ?[A-ZÀ-Þ])")  # an item within a line
+ANSWER_AHEAD = re.compile(r"[^\S\n]{0,20}(?:[\[(☐☑☒|]|[^\W\d_]{1,8}(?:/[^\W\d_]{1,3})?[^\S\n]{0,5}(?:[.,;|\n]|\Z))")
+LAST_WORD = 14  # characters before a break in which to look for an abbreviation or a continuing word
+NARROWEST_MARGIN, WIDEST_MARGIN = 55, 135  # a line of such a length may have been broken by a margin
+LONGEST_SENTENCE = 2000  # characters; beyond that it is cut, so that no work grows faster than the note
 
 
-class Sentences:
-    """Finds the ends of sentences and list items in one language."""
-
+class SentenceEnds:
     def __init__(self, language: Language) -> None:
         abbreviations, continuing = (
             "|".join(map(re.escape, words)) for words in (language.abbreviations, language.continuing_words)
         )
-        self._abbreviation = re.compile(rf"\b(?:{abbreviations}|[a-z]\.[a-z])\Z", re.I)
-        self._unfinished = re.compile(rf"(?:[,:/]|\b(?:{continuing}))\s*\Z", re.I)
+        self._abbreviation = re.compile(rf"(?:\b(?:{abbreviations})|\b[a-z]\.[a-z])\Z", re.I)
+        self._unfinished = re.compile(rf"(?:[,:/&]|\b(?:{continuing}))\Z", re.I)
+        self._answered = re.compile(rf"[:=?] ?(?:{'|'.join(language.answers)})\Z", re.I)
+        self._carries_on = frozenset(language.conjunctions + language.closing_conjunctions)
 
-    def breaks(self, text: str, start: int = 0, end: int | None = None) -> Iterator[int]:
-        """The positions in `text[start:end]` at which a sentence or a list item ends."""
-        end = len(text) if end is None else end
-        for match in CANDIDATE.finditer(text, start, end + 2):
-            place = match.start()
-            if place >= end:
-                return
-            if match[0] == "\n":
-                if self._ends_line(text, place):
-                    yield place
-            elif match[0] != "." or not self._abbreviation.search(text, max(0, place - LAST_WORD), place):
-                yield place
+    def find(self, text: str) -> list[int]:
+        """The position after each sentence or list item. The last is the end of the text."""
+        ends = sorted({*self._marked(text), *(match.start() for match in NUMBERED.finditer(text)), len(text)})
+        starts = [0, *ends]
+        return [cut for start, end in zip(starts, ends, strict=False) for cut in _cuts(text, start, end)]
 
-    def has_break(self, text: str, start: int, end: int) -> bool:
-        return next(self.breaks(text, start, end), None) is not None
+    def _marked(self, text: str) -> Iterator[int]:
+        for match in CANDIDATE.finditer(text):
+            mark, place = match[0], match.start()
+            if mark == "\n":
+                is_end = self._ends_line(text, place)
+            elif mark == ".":
+                is_end = self._ends_with_stop(text, place)
+            elif mark == "?":  # "?pneumonia" is a doubt, and "Fever? No" a field
+                is_end = text[place - 1 : place].strip() != "" and not ANSWER_AHEAD.match(text, place + 1)
+            else:
+                is_end = True
+            if is_end:
+                yield place + 1
+
+    def _ends_with_stop(self, text: str, place: int) -> bool:
+        following = text[place + 1 : place + 2]
+        if following.isalnum() and not RUN_ON.match(text, place + 1):
+            return False
+        if following == "," or self._abbreviation.search(text, max(0, place - LAST_WORD), place):
+            return False
+        is_initial = text[place - 1 : place].isalpha() and not text[max(0, place - 2) : place - 1].isalnum()
+        word = FIRST_WORD.match(text, place + 1)
+        return not (is_initial and word and word[1][0].islower())  # "E. coli", but not "hepatitis C. Gout"
 
     def _ends_line(self, text: str, place: int) -> bool:
         """Tell a line that ends from one that wraps."""
-        if ITEM.match(text, place + 1):
+        word = FIRST_WORD.match(text, place + 1)
+        line = text[max(0, place - 2 * WIDEST_MARGIN) : place].rpartition("\n")[2].rstrip()
+        if not word or not line or ITEM.match(text, place + 1) or self._answered.search(line[-LAST_WORD:]):
             return True
-        capital = CAPITAL.match(text, place + 1)
-        if not capital or self._unfinished.search(text, max(0, place - LAST_WORD), place):
+        if self._unfinished.search(line[-LAST_WORD:]) or word[1].lower() in self._carries_on:
             return False
-        return bool(capital[1]) or place - text.rfind("\n", 0, place) not in WRAPPED_LINE
+        could_be_margin = len(line) + len(word[1]) >= NARROWEST_MARGIN and len(line) <= WIDEST_MARGIN
+        if word[1][0].islower():  # after a short line that also began so, it is an item of a list
+            return not could_be_margin and line.lstrip()[0].islower() and text[place - 1] != " "
+        return not could_be_margin or word[1][1:2].islower()
 
 
-class Sections:
-    """A section runs from its header to the next one, or to a blank line after its content."""
-
-    def __init__(self, text: str, known: re.Pattern[str], not_headers: frozenset[str]) -> None:
-        self.starts, self.kinds, self._headers = [0], [""], [(0, 0)]
-        headers = [
-            (match, name)
-            for match in HEADER.finditer(text)
-            if (name := fold(match[1])) not in not_headers and (match[2] == ":" or known.fullmatch(name))
-        ]
-        limits = [match.start() for match, _ in headers[1:]] + [len(text)]
-        for (match, name), limit in zip(headers, limits, strict=False):
-            kind = known.fullmatch(name)
-            blank = BLANK_LINE.search(text, match.end(), limit)
-            self.starts += [match.end(), blank.end() if blank else limit]
-            self.kinds += [str(kind.lastgroup) if kind else "", ""]
-            self._headers += [match.span(1)] * 2
-
-    def kind_at(self, position: int) -> str:
-        """The name of the group of `known` that matched this section's header, or an empty string."""
-        return self.kinds[bisect_right(self.starts, position) - 1]
-
-    def header_at(self, position: int) -> tuple[int, int]:
-        return self._headers[bisect_right(self.starts, position) - 1]
+def _cuts(text: str, start: int, end: int) -> Iterator[int]:
+    while end - start > LONGEST_SENTENCE:
+        start = text.rfind(" ", start + LONGEST_SENTENCE // 2, start + LONGEST_SENTENCE) + 1 or start + LONGEST_SENTENCE
+        yield start
+    yield end

@@ -27,6 +27,7 @@ from icdlab.trials.store import Store
 
 CHECKPOINT = "checkpoint.pt"
 LIBRARIES = ("torch", "transformers", "tokenizers", "numpy", "scipy", "scikit-learn", "gensim", "pystemmer")
+ENOUGH_TO_TUNE = 100  # validation notes, for a model that has a threshold of its own
 LENGTH_SAMPLE = 1000  # validation notes, for the share that is cut short
 
 
@@ -61,7 +62,9 @@ def _train(job: Job, session: Session, out: Path) -> None:
         model, val = job.fit(session)
         test = predict_split(model, corpus, "test")
     scorer = split_scorer(corpus, "val", val)
-    threshold = tune_threshold(scorer.gold, scorer.scores)
+    threshold = tune_threshold(scorer.gold, scorer.scores, model.least_threshold)
+    if model.usual_threshold and len(scorer.gold) < ENOUGH_TO_TUNE:
+        threshold = model.usual_threshold
     texts = list(corpus.texts(corpus.rows("val")))
     manifest = Manifest.of(
         corpus.record,

@@ -93,7 +93,7 @@ def _named_by_models(workspace: Workspace) -> Iterator[Input]:
             if (
                 _may_be_path(value)
                 and files.is_known(value)
-                and (key == "encoder.name" or not files.locate(value).is_dir())
+                and (key.endswith(("encoder.name", "encoder")) or not files.locate(value).is_dir())
             ):
                 yield Input(f"models.{name}.{key}", Path(value))
 

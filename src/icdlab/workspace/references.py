@@ -23,6 +23,7 @@ from icdlab.workspace.lock import is_checked_out
 from icdlab.workspace.own_models import is_trusted
 from icdlab.workspace.selection import read_selection, trials_in
 
+STARTERS = ("starter", "starter-inpatient")  # which need no workspace
 KEEPS_MODELS = (at.TRIALS, at.PROMOTED, at.PRIVATE, "mlartifacts")
 
 
@@ -44,9 +45,19 @@ def find_model(ref: str | os.PathLike[str] | None, near: Path) -> Found:
                 return Found(folder, workspace=_keeper(folder, near))
         if not isinstance(ref, str) or (path.is_dir() and os.sep in ref) or ref.startswith((".", os.sep, "~")):
             raise IcdlabError(f"{path} is not a saved model: it has no {MANIFEST}")
+    if isinstance(ref, str) and ref in STARTERS and not _is_in_sweep(ref, near):
+        from icdlab.models.starter.ready import ready_starter
+
+        return Found(ready_starter(ref))
     workspace = Workspace.around(near)
     model = resolve(workspace, str(ref or CHAMPION))
     return Found(model_folder(workspace, model), model, workspace)
+
+
+def _is_in_sweep(name: str, near: Path) -> bool:
+    workspace = Workspace.find(near)
+    selection = read_selection(workspace) if workspace else None
+    return bool(selection and name in selection.variants)
 
 
 def resolve(workspace: Workspace, ref: str) -> ModelRef:

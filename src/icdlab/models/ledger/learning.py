@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -9,17 +10,22 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, vstack
 from scipy.special import logit
 
-from icdlab.models.ledger.mining import mine_phrases, regress
-from icdlab.models.ledger.names import MarkedSpan, Names, Stems
-from icdlab.models.ledger.near import NearMatcher, NearRecord, learn_near
-from icdlab.models.ledger.notes import Notes
-from icdlab.models.ledger.phrases import KINDS, Phrase, PhraseFinder, factor
+from icdlab.models.ledger.mentions import FACTOR_OF_KIND
+from icdlab.models.ledger.mining import Regressions, mine_phrases, regress
+from icdlab.models.ledger.names import MarkedSpan, Names
+from icdlab.models.ledger.near_learning import NearRecord, learn_near
+from icdlab.models.ledger.near_matching import NearMatcher
+from icdlab.models.ledger.notes import PLACES, Notes
+from icdlab.models.ledger.phrases import Phrase, PhraseFinder
 from icdlab.models.ledger.vocabulary import Vocabulary
+from icdlab.text.assertions import ASSERTIONS, Assertion
+from icdlab.text.stems import Stems
 
 NOTES_AT_ONCE = 2000
-_KINDS = np.arange(KINDS)
-AFFIRMED = factor(_KINDS, "assertion") == 0
-CLEAN = AFFIRMED & (factor(_KINDS, "gap") <= 1) & (factor(_KINDS, "covered") == 0)
+Link = tuple[int, int]  # a concept and a code
+# By kind of mention: what it counts for in the regressions, before the meta-model has learned that
+FIRST_STRENGTHS = np.where(FACTOR_OF_KIND["place"] == PLACES.index("opening"), 0.95, 0.6)
+IS_CLEAN = (FACTOR_OF_KIND["gap"] <= 1) & (FACTOR_OF_KIND["covered"] == 0)
 # The meta-model's inputs, in the order in which saved models have them. Each is scaled to a range of a few units.
 AGREEMENT = ("together", "apart", "precision", "recall")  # of a link's concept and code, over the notes
 LINK_FEATURES = (
@@ -52,70 +58,102 @@ class Learned:
     link_features: np.ndarray  # links x LINK_FEATURES
     code_features: np.ndarray  # codes x CODE_FEATURES
 
+    @cached_property
+    def distinct_code_features(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct rows, and each code's."""
+        return np.unique(self.code_features, axis=0, return_inverse=True)
 
-def learn(coded: CodedNotes, chosen: np.ndarray, strengths: np.ndarray, near: bool, penalty: float) -> Learned:
-    """From the `chosen` notes alone. `strengths` is how much each kind of mention counts in the regression."""
+
+@dataclass(frozen=True)
+class _Presence:
+    """Notes x phrases, from the mentions that have one assertion."""
+
+    scores: csr_array
+    clean: csr_array  # whether one is also close and uncovered
+
+
+def learn(coded: CodedNotes, chosen: np.ndarray, near: bool, penalty: float) -> Learned:
+    """From the `chosen` notes alone."""
     names, targets, is_chosen = coded.names, coded.targets[chosen], set(chosen.tolist())
     marked = [span for span in names.marked if span.note in is_chosen]
     named = names.phrases(marked)
     mined = mine_phrases(coded.notes, chosen, coded.patients, names.spellings, coded.min_patients)
     phrases = list(({p.stems: p for p in mined if p.stems not in names.banned} | named).values())
     number = {phrase.stems: place for place, phrase in enumerate(phrases)}
-    scores, clean = _presence(PhraseFinder(phrases), coded.notes, chosen, strengths)
+    of_patient, of_family = _presence(PhraseFinder(phrases), coded.notes, chosen)
 
     once_a_note = {span._replace(words="") for span in marked if span.stems in number}
     spans = Counter((number[span.stems], span.code) for span in once_a_note)
     # A code beyond the labels has its official names only if these notes have it; else a held-out note would show.
     known = (np.arange(targets.shape[1]) < coded.labels) | (targets.sum(axis=0) > 0)
     given = {(number[stems], code) for stems, code in names.given if stems in number and known[code]}
-    displacing = _displacing(named, number, {*spans, *given})
-    coefficients, intercepts = regress(scores, targets, {*spans, *given}, penalty)
-    links = sorted({*spans, *given, *displacing, *coefficients})
+    displacing, is_family = _displacing(named, number, {*spans, *given}), names.counting.is_family
+    fitted = Regressions()
+    for presence, codes in ((of_patient, ~is_family), (of_family, is_family)):
+        regress(presence.scores, targets, np.flatnonzero(codes), {*spans, *given}, penalty, fitted)
+    links = sorted({*spans, *given, *displacing, *fitted.coefficients})
     concepts, codes = np.array(links, int).reshape(-1, 2).T
-    code_features = _code_features(names, targets, intercepts)
     marked_for = np.array([spans.get(link, 0) for link in links])
-    marked_at_all = np.bincount(concepts, marked_for, len(phrases))[concepts]
-    clean_notes = np.bincount(clean.indices, minlength=len(phrases))[concepts]
     columns: dict[str, ArrayLike] = {
-        "coefficient": [coefficients.get(link, 0.0) for link in links],
-        **_agreement(scores > 0, targets, concepts, codes),
-        **{f"clean_{name}": values for name, values in _agreement(clean, targets, concepts, codes).items()},
+        "coefficient": [fitted.coefficients.get(link, 0.0) for link in links],
+        "official": [link in given for link in links],
+        "displacing": [link in displacing for link in links],
+        "words": [min(4, len(phrases[concept].stems)) / 2 for concept in concepts],
+    }
+    own, relatives = (
+        _statistics(presence, targets, concepts, codes, marked_for) for presence in (of_patient, of_family)
+    )
+    columns |= {name: np.where(is_family[codes], relatives[name], own[name]) for name in own}
+    used, concepts = np.unique(concepts, return_inverse=True)
+    matcher = NearMatcher(_learn_near(coded, chosen, marked), names.codes) if near else None
+    vocabulary = Vocabulary([phrases[concept] for concept in used], concepts, codes, names.counting, matcher)
+    return Learned(vocabulary, _table(columns, LINK_FEATURES), _code_features(names, targets, fitted.intercepts))
+
+
+def _presence(finder: PhraseFinder, notes: Notes, chosen: np.ndarray) -> tuple[_Presence, _Presence]:
+    """Of what the patient is said to have, and of what a relative is."""
+    parts: dict[Assertion, list[_Presence]] = {"affirmed": [], "family": []}
+    for start in range(0, len(chosen), NOTES_AT_ONCE):
+        part = notes.take(chosen[start : start + NOTES_AT_ONCE])
+        found, longest = finder.find(part)
+        for assertion, so_far in parts.items():
+            own = found.take(found.assertions == ASSERTIONS.index(assertion))
+            kinds, shape = own.kinds(part, longest), (len(part), finder.count)
+            cells = (part.note_of(own.first).astype(np.int32), own.concepts.astype(np.int32))
+            doubts, clean = (
+                np.log1p(-FIRST_STRENGTHS[kinds]).astype(np.float32),
+                csr_array((IS_CLEAN[kinds], cells), shape),
+            )
+            clean.eliminate_zeros()
+            so_far.append(_Presence(-csr_array((doubts, cells), shape).expm1(), clean))
+    of_patient, of_family = (
+        _Presence(
+            vstack([part.scores for part in own], format="csr"), vstack([part.clean for part in own], format="csr")
+        )
+        for own in parts.values()
+    )
+    return of_patient, of_family
+
+
+def _statistics(
+    presence: _Presence, targets: csr_array, concepts: np.ndarray, codes: np.ndarray, marked_for: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Of each link. `marked_for` counts the notes in which coders marked its concept for its code."""
+    phrases = presence.clean.shape[1]
+    marked_at_all = np.bincount(concepts, marked_for, phrases)[concepts]
+    clean_notes = np.bincount(presence.clean.indices, minlength=phrases)[concepts]
+    return {
+        **_agreement(presence.scores > 0, targets, concepts, codes),
+        **{f"clean_{name}": values for name, values in _agreement(presence.clean, targets, concepts, codes).items()},
         "marked_for_code": np.log1p(marked_for),
         "marked_for_any": np.log1p(marked_at_all),
         "share_for_code": marked_for / (marked_at_all + 0.5),
         "marked": marked_for > 0,
         "share_marked": marked_for / (clean_notes + marked_for + 0.5),
-        "official": [link in given for link in links],
-        "displacing": [link in displacing for link in links],
-        "words": [min(4, len(phrases[concept].stems)) / 2 for concept in concepts],
     }
-    used, concepts = np.unique(concepts, return_inverse=True)
-    matcher = NearMatcher(_learn_near(coded, chosen, marked)) if near else None
-    vocabulary = Vocabulary([phrases[concept] for concept in used], concepts, codes, matcher)
-    return Learned(vocabulary, _table(columns, LINK_FEATURES), code_features)
 
 
-def _presence(
-    finder: PhraseFinder, notes: Notes, chosen: np.ndarray, strengths: np.ndarray
-) -> tuple[csr_array, csr_array]:
-    """Notes x phrases: the score of the affirmed mentions, and whether one is also close and uncovered."""
-    scores, clean = [], []
-    for start in range(0, len(chosen), NOTES_AT_ONCE):
-        part = notes.take(chosen[start : start + NOTES_AT_ONCE])
-        found = finder.find(part)[0]
-        cells = (part.note_of(found.first).astype(np.int32), found.concepts.astype(np.int32))
-        shape = (len(part), len(finder.sizes))
-        doubts = np.log1p(-strengths * AFFIRMED).astype(np.float32)
-        scores.append(-csr_array((doubts[found.kinds], cells), shape).expm1())
-        clean.append(csr_array((CLEAN[found.kinds], cells), shape))
-        for matrix in (scores[-1], clean[-1]):
-            matrix.eliminate_zeros()
-    return vstack(scores, format="csr"), vstack(clean, format="csr")
-
-
-def _displacing(
-    named: dict[Stems, Phrase], number: dict[Stems, int], links: set[tuple[int, int]]
-) -> set[tuple[int, int]]:
+def _displacing(named: dict[Stems, Phrase], number: dict[Stems, int], links: set[Link]) -> set[Link]:
     """Links from each name to the codes of the shorter names within it, which it may argue against."""
     codes_of: dict[int, list[int]] = {}
     for concept, code in links:

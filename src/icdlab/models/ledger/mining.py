@@ -1,12 +1,14 @@
 """Words and word pairs of the training notes that predict a code. This needs no evidence spans."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from icdlab.models.ledger.notes import Notes
 from icdlab.models.ledger.phrases import Phrase
+from icdlab.text.stems import BOUND, LIKE_A_KIND
 
 GROUP, PAIR_GROUPS = 4000, 4  # patients are counted in groups; the commonest pairs show in the first few
 MAX_PHRASES = 300_000
@@ -20,6 +22,7 @@ def mine_phrases(
 ) -> list[Phrase]:
     """The commonest words and adjacent pairs among those that at least `least` patients share."""
     width, allowed = len(notes.stems), np.array([stem in spellings for stem in notes.stems], bool)
+    is_bound = np.array([BOUND in stem and stem.partition(BOUND)[0] in spellings for stem in notes.stems], bool)
     by_patient = chosen[np.argsort(patients[chosen], kind="stable")]
     cuts = np.flatnonzero(np.diff(patients[by_patient]))[GROUP - 1 :: GROUP] + 1
     keys: np.ndarray = np.empty(0, np.int64)
@@ -28,14 +31,8 @@ def mine_phrases(
         part = notes.take(group)
         words = part.words.astype(np.int64)
         owners = np.repeat(np.unique(patients[group], return_inverse=True)[1], np.diff(part.bounds))
-        single = allowed[words]
-        pair = (
-            single[:-1]
-            & single[1:]
-            & (np.diff(part.sentences) == 0)
-            & (np.diff(part.clauses) == 0)
-            & (np.diff(words) != 0)
-        )
+        single = allowed[words] & ~part.is_cue
+        pair = single[:-1] & (single | is_bound[words])[1:] & (np.diff(part.runs) == 0) & (np.diff(words) != 0)
         pair &= number < PAIR_GROUPS
         own = np.concatenate([(words * width + words)[single], (words[:-1] * width + words[1:])[pair]])
         owned = np.sort(own * GROUP + np.concatenate([owners[single], owners[:-1][pair]]))
@@ -49,29 +46,45 @@ def mine_phrases(
     phrases = []
     for key in reversed(keys[order].tolist()):  # so that of a pair's two orders the commoner comes last, and stays
         stems = list(dict.fromkeys(notes.stems[word] for word in divmod(key, width)))
-        phrases.append(Phrase(" ".join(spellings[stem] for stem in stems), tuple(sorted(stems)), False))
-    return phrases
+        phrases.append(
+            Phrase(
+                " ".join(spellings.get(stem) or stem.partition(BOUND)[2] for stem in stems), tuple(sorted(stems)), False
+            )
+        )
+    # A saved phrase is known by its name, and a few pairs of words would be read back as something else.
+    return [phrase for phrase in phrases if not _is_misread(phrase)]
+
+
+def _is_misread(phrase: Phrase) -> bool:
+    *_, last = words = phrase.name.split()
+    return len(words) > 1 and BOUND not in "".join(phrase.stems) and bool(LIKE_A_KIND.fullmatch(last))
+
+
+@dataclass
+class Regressions:
+    coefficients: dict[tuple[int, int], float] = field(default_factory=dict)  # by concept and code
+    intercepts: dict[int, float] = field(default_factory=dict)  # by code
 
 
 def regress(
-    scores: csr_array, targets: csr_array, named: set[tuple[int, int]], penalty: float
-) -> tuple[dict[tuple[int, int], float], dict[int, float]]:
-    """A logistic regression per code, on its names and the phrases most associated with it.
-
-    Returns coefficients by (concept, code), and intercepts by code.
-    """
+    scores: csr_array,
+    targets: csr_array,
+    wanted_codes: np.ndarray,
+    named: set[tuple[int, int]],
+    penalty: float,
+    into: Regressions,
+) -> None:
+    """A logistic regression for each code with notes enough, on its names and its most associated phrases."""
     from sklearn.linear_model import LogisticRegression
 
     total, holders = scores.shape[0], targets.T.tocsr()
     sizes, occurs, columns = np.diff(holders.indptr), scores.sum(axis=0), scores.tocsc()
-    codes = np.flatnonzero((sizes >= MIN_POSITIVES) & (sizes <= total - MIN_POSITIVES))
+    codes = np.intersect1d(wanted_codes, np.flatnonzero((sizes >= MIN_POSITIVES) & (sizes <= total - MIN_POSITIVES)))
     wanted = np.minimum(LINKS_PER_POSITIVE * sizes, MAX_LINKS_PER_CODE)
     wanted = np.ceil(wanted * min(1, MAX_LINKS / max(1, wanted[codes].sum()))).astype(int)
     names_of: dict[int, list[int]] = {}
     for concept, code in named:
         names_of.setdefault(code, []).append(concept)
-    coefficients: dict[tuple[int, int], float] = {}
-    intercepts = {}
     for code in codes.tolist():
         gold, random = holders[[code]].toarray()[0], np.random.default_rng(code)
         both = scores[gold].sum(axis=0)
@@ -86,9 +99,8 @@ def regress(
         scale = 0.5 + 0.5 * np.abs(np.log(odds))
         fitted = LogisticRegression(C=1 / penalty, solver="liblinear", intercept_scaling=10, tol=1e-3)
         fitted.fit(csr_array(columns[:, concepts].tocsr()[rows] * scale), gold[rows])
-        coefficients |= {
+        into.coefficients |= {
             (c, code): w for c, w in zip(concepts.tolist(), (fitted.coef_[0] * scale).tolist(), strict=True)
         }
         sampling = np.log(len(negatives) / (~gold).sum() * gold.sum() / len(positives))
-        intercepts[code] = float(fitted.intercept_[0] + sampling)
-    return coefficients, intercepts
+        into.intercepts[code] = float(fitted.intercept_[0] + sampling)

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,17 +13,21 @@ import numpy as np
 from icdlab.data.corpus import Corpus
 from icdlab.features.words import common_terms
 from icdlab.files.tables import read_table
-from icdlab.knowledge.codes import CodeSystem
-from icdlab.models.ledger.notes import WORD, stem, stems_of
+from icdlab.knowledge.codes import CodeSystem, is_family_history
 from icdlab.models.ledger.phrases import MAX_WORDS, Phrase
+from icdlab.models.ledger.qualifiers import ENGLISH, qualifiers_of_title
+from icdlab.models.ledger.vocabulary import Counting
+from icdlab.text.letters import Letters, fold
+from icdlab.text.stems import Stems, stem, stems_of, what_a_relative_has
 
 OPTIONAL = re.compile(
-    r"\([^)]*\)|\[[^\]]*\]|\bwithout\b[^,]*|,? ?\bunspecified (eye|side|site|type|organism|part)\b"
+    r"\([^)]*\)|\[[^\]]*\]|,? ?\bunspecified (eye|side|site|type|organism|part)\b"
     r"|\b(unspecified|other specified|other|not elsewhere classified|uncomplicated|site not specified|NOS|NEC)\b",
     re.I,
 )
-Stems = tuple[str, ...]
-OFFICIAL_LANGUAGE = "en"
+WITHOUT = re.compile(r"\bwithout\b[^,]*", re.I)
+HAS_QUALIFIER = re.compile(r"\d|left|right|bilateral|derech|izquierd|\b(?:[a-e]|[ivx]{1,4})\b", re.I)
+WORD = re.compile(r"[^\W_]+(?:'[^\W\d_]+)?")
 
 
 class MarkedSpan(NamedTuple):
@@ -36,9 +41,23 @@ class MarkedSpan(NamedTuple):
 
 def official_names(code: str, title: str, system: CodeSystem) -> list[str]:
     """Title and inclusion terms, without the words that a note need not have."""
-    names = [title, *system.describe(code).terms]
-    plain = (" ".join(OPTIONAL.sub(" ", name).replace(",", " ").lower().split()) for name in names)
+    whole = [OPTIONAL.sub(" ", name) for name in (title, *system.describe(code).terms)]
+    plain = [
+        " ".join(name.replace(",", " ").lower().split()) for name in (*map(partial(WITHOUT.sub, " "), whole), *whole)
+    ]
+    plain = [what_a_relative_has(name, ENGLISH) for name in plain] if is_family_history(title) else plain
     return [name for name in dict.fromkeys(plain) if name]
+
+
+def counting_of(titles: Sequence[str], language: str, counts_denied: bool = False) -> Counting:
+    qualified = {code: title for code, title in enumerate(titles) if HAS_QUALIFIER.search(title)}
+    return Counting(
+        language=language,
+        codes=len(titles),
+        family_codes=[code for code, title in enumerate(titles) if is_family_history(title)],
+        qualifiers={code: own for code, title in qualified.items() if (own := qualifiers_of_title(title, language))},
+        counts_denied=counts_denied,
+    )
 
 
 @dataclass(frozen=True)
@@ -46,6 +65,7 @@ class Names:
     """Codes are numbered by their place in `codes`, and notes by theirs among the fitted ones."""
 
     codes: list[str]
+    counting: Counting
     vague: np.ndarray  # per code: its title says "unspecified"
     given: dict[tuple[Stems, int], str]  # official and the user's, for codes that occur
     official: list[tuple[int, Stems]]  # in English, for all codes
@@ -70,6 +90,15 @@ class Names:
         ]
         labels = {code: number[code] for code in corpus.labels}
         added, banned = _read_edits(edits, labels, system, language) if edits else ([], set())
+        # A category of ICD-9 has no title here, but its members do.
+        described = [
+            title or "; ".join(system.describe(code).terms[:1]) * code.startswith("V")
+            for code, title in zip(codes, titles, strict=True)
+        ]
+        counting = counting_of(described, language, corpus.record.codes_denied)
+        added = [
+            (what_a_relative_has(name, language) if counting.is_family[code] else name, code) for name, code in added
+        ]
         given = {
             (stems_of(name, language), code): name
             for name, code in names + added
@@ -77,10 +106,11 @@ class Names:
         }
         return cls(
             codes=codes,
+            counting=counting,
             vague=np.array(["unspecified" in title.lower() for title in titles]),
             given={key: name for key, name in given.items() if 0 < len(key[0]) <= MAX_WORDS},
-            official=sorted({(code, stems) for name, code in names if (stems := stems_of(name, OFFICIAL_LANGUAGE))}),
-            marked=list(_marked(corpus, rows, number)),
+            official=sorted({(code, stems) for name, code in names if (stems := stems_of(name, ENGLISH))}),
+            marked=list(_marked(corpus, rows, number, counting)),
             banned=banned,
             spellings=_spellings(corpus, cores),
         )
@@ -94,13 +124,14 @@ class Names:
         return {stems: Phrase(name, stems, True) for stems, name in named.items() if stems not in self.banned}
 
 
-def _marked(corpus: Corpus, rows: np.ndarray, number: Mapping[str, int]) -> Iterator[MarkedSpan]:
+def _marked(corpus: Corpus, rows: np.ndarray, number: Mapping[str, int], counting: Counting) -> Iterator[MarkedSpan]:
     """In restricted data, only wordings that several patients share."""
     found, patients = [], dict[str, set[int]]()
     for note, (row, text) in enumerate(zip(rows, corpus.texts(rows), strict=True)) if corpus.spans else ():
         for code in filter(number.__contains__, corpus.codes[row]):
             for pieces in corpus.spans.get((row, code), []):
                 words = " ".join(" ".join(text[start:end] for start, end in pieces).lower().split())
+                words = what_a_relative_has(words, counting.language) if counting.is_family[number[code]] else words
                 found.append(MarkedSpan(note, number[code], stems_of(words, corpus.record.language), words))
                 patients.setdefault(words, set()).add(corpus.patients[row])
     shared = {
@@ -110,13 +141,13 @@ def _marked(corpus: Corpus, rows: np.ndarray, number: Mapping[str, int]) -> Iter
 
 
 def _words(text: str) -> list[str]:
-    return WORD.findall(text.lower())
+    return WORD.findall(Letters(text).text.lower())
 
 
 def _spellings(corpus: Corpus, cores: int) -> dict[str, str]:
     counts = common_terms(corpus, _words, 2, cores)
     words = sorted(counts, key=lambda word: (counts[word], word))
-    return {key: word for word in words if (key := stem(word, corpus.record.language))}
+    return {key: word for word in words if (key := stem(fold(word).replace("'", ""), corpus.record.language))}
 
 
 def _read_edits(

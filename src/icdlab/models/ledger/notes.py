@@ -1,51 +1,53 @@
-"""Notes as flat arrays of stemmed content words, each with its sentence, section and assertion."""
+"""Read notes as flat arrays, with an element for each word that can be part of a concept."""
 
-import re
-import unicodedata
-from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import Stemmer
 
 from icdlab.models.base import ranges
 from icdlab.parallel import in_batches, spread
-from icdlab.text.assertions import ASSERTIONS, Context
-from icdlab.text.language import language as language_of
-from icdlab.text.matching import fold
+from icdlab.text.assertions import ASSERTIONS
+from icdlab.text.reading import Reading, ReadSentence
+from icdlab.text.stems import content_words
 
-WORD = re.compile(r"\[\*\*.*?\*\*\]|(?:[^\W_]|[\u0300-\u036f])+|[,:()]")
-CUE_REACH = 6  # content words, backwards
 NOTES_AT_ONCE = 256
-COLUMN_TYPES = dict(words="i", sentences="i", clauses="B", assertions="B", places="B", starts="i", lengths="H")
-PLACES = ("", "opening", "history", "diagnosis", "medication")
+PLACES = ("", "opening", "history", "diagnosis", "medication")  # the sections that ledger tells apart
+LONGEST_RUN = 12  # content words
 
 
-@lru_cache(maxsize=500_000)
-def stem(word: str, language: str) -> str:
-    """Empty for what can be no part of a concept: function words, long numbers, punctuation and masks."""
-    word, own = fold(unicodedata.normalize("NFC", word)), language_of(language)
-    if not word[0].isalnum() or word in own.function_words or (word.isdigit() and len(word) > 1):
-        return ""
-    return str(Stemmer.Stemmer(own.stemmer, 0).stemWord(word))
+class Word(NamedTuple):
+    """One row of `Notes`. The first three say whether the word begins such a part."""
+
+    begins_sentence: bool
+    begins_clause: bool
+    begins_run: bool
+    stem: int
+    assertion: int
+    place: int
+    is_cue: bool
+    start: int
+    length: int
 
 
-def stems_of(phrase: str, language: str) -> tuple[str, ...]:
-    """A phrase's identity: its distinct stems, in no particular order."""
-    return tuple(sorted({stem(word, language) for word in WORD.findall(phrase)} - {""}))
+COLUMN_TYPES = Word(*(bool,) * 3, np.int32, np.uint8, np.uint8, bool, np.int32, np.uint16)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Notes:
+    """A run is a noun phrase, roughly: words with one assertion, and nothing but "of" or "in the" between them."""
+
     stems: list[str]
     bounds: np.ndarray  # where each note's words start, and the last one's end
     words: np.ndarray  # into `stems`
-    sentences: np.ndarray  # numbered across all notes
-    clauses: np.ndarray  # changes at commas, colons and brackets
+    sentences: np.ndarray  # each of these three counts up across all notes
+    clauses: np.ndarray  # between commas, colons and brackets
+    runs: np.ndarray
     assertions: np.ndarray  # into ASSERTIONS
     places: np.ndarray  # into PLACES
+    is_cue: np.ndarray  # such as "denies", which can be part of a name and is never evidence by itself
     starts: np.ndarray  # in characters
     lengths: np.ndarray
 
@@ -56,6 +58,9 @@ class Notes:
         counts = np.diff(self.bounds)[notes]
         kept = ranges(self.bounds[notes], counts)
         columns = {name: value[kept] for name, value in vars(self).items() if name not in ("stems", "bounds")}
+        columns |= {
+            name: np.cumsum(np.diff(columns[name], prepend=-1) != 0) for name in ("sentences", "clauses", "runs")
+        }
         return replace(self, bounds=np.cumsum([0, *counts]), **columns)
 
     def note_of(self, words: np.ndarray) -> np.ndarray:
@@ -64,51 +69,101 @@ class Notes:
     def span(self, first: int, last: int) -> tuple[int, int]:
         return int(self.starts[first]), int(self.starts[last]) + int(self.lengths[last])
 
+    def run_bounds(self, words: np.ndarray | list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last word of each word's run."""
+        runs = self.runs[words]
+        return np.searchsorted(self.runs, runs), np.searchsorted(self.runs, runs, "right") - 1
+
     @classmethod
     def read(cls, texts: Iterable[str], language: str, cores: int = 1) -> "Notes":
+        return cls._of_batches(spread(partial(_read_notes, language), in_batches(texts, NOTES_AT_ONCE), cores))
+
+    @classmethod
+    def of_reading(cls, reading: Reading, language: str) -> "Notes":
+        return cls._of_batches([_as_batch([reading], language)])
+
+    @classmethod
+    def _of_batches(cls, batches: Iterable["_Batch"]) -> "Notes":
         numbers: dict[str, int] = {}
-        columns, bounds, sentences = {name: array(code) for name, code in COLUMN_TYPES.items()}, [0], 0
-        for stems, notes in spread(partial(_read_notes, language), in_batches(texts, NOTES_AT_ONCE), cores):
-            renumbered = np.array([numbers.setdefault(word, len(numbers)) for word in stems], int)
-            for own in notes:
-                own |= {"words": renumbered[own["words"]], "sentences": own["sentences"] + sentences}
-                sentences = int(own["sentences"].max(initial=sentences)) + 1
-                bounds.append(bounds[-1] + len(own["words"]))
-                for name, values in own.items():
-                    columns[name].frombytes(values.astype(COLUMN_TYPES[name]).tobytes())
-        return cls(list(numbers), np.array(bounds), **{name: np.asarray(values) for name, values in columns.items()})
+        parts, counts = [_as_columns([])], [0]
+        for batch in batches:
+            renumbered = np.array([numbers.setdefault(stem, len(numbers)) for stem in batch.stems], np.int32)
+            parts.append(batch.columns | {"stem": renumbered[batch.columns["stem"]]})
+            counts += batch.counts
+
+        def column(name: str) -> np.ndarray:
+            return np.concatenate([part.pop(name) for part in parts])
+
+        return cls(
+            stems=list(numbers),
+            bounds=np.cumsum(counts),
+            words=column("stem"),
+            sentences=np.cumsum(column("begins_sentence"), dtype=np.int32),
+            clauses=np.cumsum(column("begins_clause"), dtype=np.int32),
+            runs=np.cumsum(column("begins_run"), dtype=np.int32),
+            assertions=column("assertion"),
+            places=column("place"),
+            is_cue=column("is_cue"),
+            starts=column("start"),
+            lengths=column("length"),
+        )
 
 
-def _read_notes(language: str, texts: list[str]) -> tuple[list[str], list[dict[str, np.ndarray]]]:
-    """The stems of these notes, and each note's columns, with its words as places among those stems."""
+class _Batch(NamedTuple):
+    stems: list[str]
+    counts: list[int]  # of each note's words
+    columns: dict[str, np.ndarray]
+
+
+def _read_notes(language: str, texts: list[str]) -> _Batch:
+    return _as_batch((Reading(text, language) for text in texts), language)
+
+
+def _as_batch(readings: Iterable[Reading], language: str) -> _Batch:
     numbers: dict[str, int] = {}
-    notes = [_read_note(text, language, numbers) for text in texts]
-    return list(numbers), notes
+    notes = [_read_note(reading, language, numbers) for reading in readings]
+    return _Batch(list(numbers), list(map(len, notes)), _as_columns([word for words in notes for word in words]))
 
 
-def _read_note(text: str, language: str, numbers: dict[str, int]) -> dict[str, np.ndarray]:
-    rows, clause = [], 0
-    for match in WORD.finditer(text):
-        if word := stem(match[0], language):
-            rows.append((numbers.setdefault(word, len(numbers)), clause, *match.span()))
-        elif match[0] in ",:()":
-            clause += 1
-    words, clauses, starts, ends = np.array(rows, int).reshape(-1, 4).T
-    context = Context(text, language)
-    ends_of_sentences = list(context.rules.sentences.breaks(text))
-    sentences = np.searchsorted(ends_of_sentences, starts)
-    section_starts, kinds = context.sections()
-    section = np.searchsorted(section_starts, starts, "right") - 1
-    places = np.array([PLACES.index(kind) if kind in PLACES else 0 for kind in kinds])[section]
-    places[sentences == sentences.min(initial=len(text))] = PLACES.index("opening")
-    # A word can be anything but affirmed only in such a section, after a cue in its sentence, or just before one.
-    cues = np.array([-1, *sorted(context.cue_starts()), len(text) + 1])
-    cue_sentences = np.r_[-1, np.searchsorted(ends_of_sentences, cues[1:-1]), -1]
-    following = np.searchsorted(cues, starts)
-    is_near = np.searchsorted(starts, cues[following]) - np.arange(len(starts)) <= CUE_REACH
-    doubtful = (cue_sentences[following - 1] == sentences) | ((cue_sentences[following] == sentences) & is_near)
-    assertions = np.zeros(len(words), int)
-    for word_place in np.flatnonzero(doubtful | np.isin(kinds, ASSERTIONS)[section]).tolist():
-        assertions[word_place] = ASSERTIONS.index(context.read(*rows[word_place][2:]).assertion)
-    located = {"words": words, "sentences": sentences, "clauses": clauses % 256, "starts": starts}
-    return located | {"assertions": assertions, "places": places, "lengths": (ends - starts).clip(0, 2**16 - 1)}
+def _as_columns(words: list[Word]) -> dict[str, np.ndarray]:
+    columns = list(zip(*words, strict=True)) or [()] * len(Word._fields)
+    return {name: np.array(own, kind) for name, own, kind in zip(Word._fields, columns, COLUMN_TYPES, strict=True)}  # type: ignore[call-overload]
+
+
+def _read_note(reading: Reading, language: str, numbers: dict[str, int]) -> list[Word]:
+    words, is_opening = list[Word](), True
+    for sentence in reading.sentences():
+        kind = "opening" if is_opening else sentence.section.kind
+        words += _read_sentence(reading, sentence, language, PLACES.index(kind if kind in PLACES else ""), numbers)
+        is_opening = is_opening and not sentence.words.texts
+    return words
+
+
+def _read_sentence(
+    reading: Reading, sentence: ReadSentence, language: str, place: int, numbers: dict[str, int]
+) -> Iterator[Word]:
+    own, words, assertions = reading.rules.language, sentence.words, sentence.assertions()
+    cues = {at for cue in sentence.cues if cue.role != "pseudo" for at in range(cue.first, cue.after)}
+    cues |= {at for scope in sentence.scopes for at in scope.cue}
+    findings = own.cues.get("hypothetical_word", ())  # a vaccine or a screening is itself something to code
+    previous, run_length = -1, 0
+    for at, stem in content_words(words.texts, language):
+        between = words.texts[previous + 1 : at]
+        is_linked = not between or all(word in own.linking_words or word == "-" for word in between)
+        goes_on = (
+            run_length and is_linked and assertions[at] == assertions[previous] and cues.isdisjoint((at, previous))
+        )
+        run_length = run_length % LONGEST_RUN + 1 if goes_on else 1
+        start, end = reading.letters.to_note(words.starts[at], words.ends[at])
+        yield Word(
+            begins_sentence=previous < 0,
+            begins_clause=previous < 0 or not (is_linked or {",", ":", "(", ")"}.isdisjoint(between)),
+            begins_run=run_length == 1,
+            stem=numbers.setdefault(stem, len(numbers)),
+            assertion=ASSERTIONS.index(assertions[at]),
+            place=place,
+            is_cue=at in cues and words.texts[at] not in findings,
+            start=start,
+            length=min(end - start, 2**16 - 1),
+        )
+        previous = at

@@ -1,9 +1,7 @@
 """Ledger, icdlab's own model: the explanation is the prediction.
 
-    logit(code) = bias(code) + sum over the note's concepts of score(concept) x weight(concept, code)
-
-A concept is a phrase. Its score, from 0 to 1, says how far the note affirms it, and is the same for
-every code. Its weights may be negative. Fitting has three steps:
+A concept is a phrase. Each mention of it that counts for a code adds to that code's logit, as `equation.py` says. A
+negated, hypothetical or family mention does not count for the condition's own codes. Fitting has three steps:
 
 1. `learning` builds a vocabulary and its statistics from all folds but one, and reads that one.
 2. `meta_fit` learns from those readings what such statistics are worth.
@@ -23,15 +21,18 @@ from icdlab.features.spec import FeatureSpec
 from icdlab.files.hashing import versions
 from icdlab.models.base import Recipe, TrainingData
 from icdlab.models.ledger.learning import CodedNotes, Learned, learn
+from icdlab.models.ledger.meta_model import MetaModel
 from icdlab.models.ledger.model import LedgerModel
-from icdlab.models.ledger.names import OFFICIAL_LANGUAGE, Names
-from icdlab.models.ledger.notes import PLACES, Notes
-from icdlab.models.ledger.phrases import KINDS, factor
+from icdlab.models.ledger.names import Names
+from icdlab.models.ledger.notes import Notes
+from icdlab.models.ledger.parameters import Parameters
+from icdlab.models.ledger.qualifiers import ENGLISH
+from icdlab.models.starter.recipe import Starter
+from icdlab.models.starter.taught import Habits, TaughtModel
 from icdlab.text.language import language_hash
 from icdlab.training.session import Session
 
 ENOUGH_HELD_OUT = 4000  # notes; once the meta-model has that many, further folds are skipped
-MENTION_STRENGTH, OPENING_STRENGTH = 0.6, 0.95  # in the regression, before the meta-model has learned its own
 
 
 class Ledger(Recipe):
@@ -45,18 +46,30 @@ class Ledger(Recipe):
     steps: int = Field(400, ge=20)
     penalty: float = Field(2.0, gt=0)  # of the regression on mined phrases
     min_patients: int = Field(3, ge=2)
+    starter: Starter | None = None  # to start from, with these settings
 
     def features(self) -> dict[str, FeatureSpec]:
-        return {"vocabulary": FileSpec(path=self.vocabulary)} if self.vocabulary else {}
+        own: dict[str, FeatureSpec] = {"vocabulary": FileSpec(path=self.vocabulary)} if self.vocabulary else {}
+        return own | (self.starter.features() if self.starter else {})
 
     def text_tools(self, corpus: Corpus) -> dict[str, str]:
-        languages = [corpus.record.language, *([OFFICIAL_LANGUAGE] if self.near_matches else [])]
-        return versions("pystemmer", *corpus.system.libraries) | {name: language_hash(name) for name in languages}
+        languages = [corpus.record.language, *([ENGLISH] if self.near_matches else [])]
+        own = versions("pystemmer", *corpus.system.libraries) | {name: language_hash(name) for name in languages}
+        return own | (self.starter.text_tools(corpus) if self.starter else {})
 
-    def fit(self, data: TrainingData, session: Session) -> LedgerModel:
+    def fit(self, data: TrainingData, session: Session) -> LedgerModel | TaughtModel:
+        if self.starter is None:
+            return self._fit_alone(data, session)
+        corpus, starter, rows = data.corpus, self.starter.fit(data, session), data.corpus.rows("train")
+        habits = Habits.of(starter, corpus.texts(rows), [corpus.codes[row] for row in rows])
+        habits = habits.replace(learned=[code for code in habits.learned if code in corpus.labels])
+        alone = self.model_copy(update={"fit_on_validation": False})
+        return TaughtModel(starter, habits, alone._fit_alone(data, session) if habits.learned else None)
+
+    def _fit_alone(self, data: TrainingData, session: Session) -> LedgerModel:
         from icdlab.models.ledger.meta_fit import Fold, fit_meta_model, read_folds  # only this needs torch
 
-        corpus, language = data.corpus, data.corpus.record.language
+        corpus = data.corpus
         rows = np.flatnonzero(np.isin(corpus.splits, ["train", "val"] if self.fit_on_validation else ["train"]))
         coded = self._coded_notes(
             corpus, rows, self.vocabulary and data.features["vocabulary"] / self.vocabulary.name, session.cores
@@ -70,30 +83,19 @@ class Ledger(Recipe):
         for fold in range(count):
             if not is_val.any() and (fold_of < fold).sum() >= ENOUGH_HELD_OUT * 0.9:
                 break
-            learned = self._learn(coded, everyone[fold_of != fold])
+            learned = learn(coded, everyone[fold_of != fold], self.near_matches, self.penalty)
             of_train += read_folds(learned, coded, everyone[(fold_of == fold) & ~is_val])
             if len(own := everyone[(fold_of == fold) & is_val]):
                 of_val += read_folds(learned, coded, own)
                 held_out.append((learned, own))
         meta_model = fit_meta_model(of_train + of_val, self.steps)
-        model = LedgerModel.weigh(self._learn(coded, everyone), meta_model, coded.names.codes, coded.labels, language)
-        if held_out:  # by a vocabulary without the note, and a meta-model without any validation note
-            blind = fit_meta_model(of_train, self.steps)
-            judges = (
-                LedgerModel.weigh(learned, blind, coded.names.codes, coded.labels, language) for learned, _ in held_out
-            )
-            scores = Scores.stack(
-                [
-                    j.probabilities(j.weigh_notes(coded.notes.take(own)))
-                    for j, (_, own) in zip(judges, held_out, strict=True)
-                ]
-            )
-            order = np.argsort(np.concatenate([own for _, own in held_out]))
-            model.out_of_fold = Scores(scores.codes, scores.matrix[order])
+        model = _model(learn(coded, everyone, self.near_matches, self.penalty), meta_model, coded)
+        if held_out:
+            model.out_of_fold = _out_of_fold(held_out, fit_meta_model(of_train, self.steps), coded)
         return model
 
-    def load(self, folder: Path) -> LedgerModel:
-        return LedgerModel.load(folder)
+    def load(self, folder: Path) -> LedgerModel | TaughtModel:
+        return TaughtModel.load(folder) if self.starter else LedgerModel(Parameters.load(folder))
 
     def _coded_notes(self, corpus: Corpus, rows: np.ndarray, edits: Path | None, cores: int) -> CodedNotes:
         gold, beyond_labels = [corpus.codes[row] for row in rows], corpus.record.score_all_codes
@@ -105,8 +107,16 @@ class Ledger(Recipe):
         targets = indicator(gold, names.codes)
         return CodedNotes(notes, targets, len(corpus.labels), corpus.patients[rows], names, least, restricted)
 
-    def _learn(self, coded: CodedNotes, chosen: np.ndarray) -> Learned:
-        opening = factor(np.arange(KINDS), "place") == PLACES.index("opening")
-        return learn(
-            coded, chosen, np.where(opening, OPENING_STRENGTH, MENTION_STRENGTH), self.near_matches, self.penalty
-        )
+
+def _model(learned: Learned, meta_model: MetaModel, coded: CodedNotes) -> LedgerModel:
+    return LedgerModel(Parameters.weigh(learned, meta_model, coded.names.codes, coded.labels))
+
+
+def _out_of_fold(held_out: list[tuple[Learned, np.ndarray]], blind: MetaModel, coded: CodedNotes) -> Scores:
+    """Each validation note by a vocabulary without it, and by a meta-model without any of them."""
+    parts = []
+    for learned, notes in held_out:
+        judge = _model(learned, blind, coded)
+        parts.append(judge.probabilities(judge.weigh_notes(coded.notes.take(notes))))
+    scores, order = Scores.stack(parts), np.argsort(np.concatenate([notes for _, notes in held_out]))
+    return Scores(scores.codes, scores.matrix[order])

@@ -68,7 +68,7 @@ const open = reporting(async (item) => {
   draw();
   $("note").focus();
   $("note").scrollTop = 0;
-  item.answer ??= await (await request("review/note", { text: item.text })).json();
+  if (!item.answer) item.receive(await (await request("review/note", { text: item.text })).json());
   if (item === current) actions.select(item.selected ?? item.codes()[0]?.code);
 });
 
@@ -94,14 +94,14 @@ const actions = {
   reveal(start) {
     document.querySelector(`#note [data-start="${start}"]`)?.scrollIntoView({ block: "center" });
   },
-  toggle(concept) {
-    if (!current.off.delete(concept)) current.off.add(concept);
+  toggle(name) {
+    const { off } = current.edits;
+    current.edits.off = off.includes(name) ? off.filter((other) => other !== name) : [...off, name];
     current.edited.add(current.selected);
     draw();
   },
-  correct(concept, assertion) {
-    if (assertion === "mixed") current.corrected.delete(concept);
-    else current.corrected.set(concept, assertion);
+  correct(name, assertion) {
+    current.edits.corrected[name] = assertion;
     current.edited.add(current.selected);
     draw();
   },
@@ -232,5 +232,6 @@ reporting(async () => {
   model = await (await request("model")).json();
   $("model").append(`${model.model}, ${model.codes.toLocaleString("en")} codes`);
   if (model.sensitivity === "synthetic") $("model").append(element("b", {}, "trained on synthetic notes"));
+  if (model.caveat) $("model").append(element("b", {}, model.caveat));
   $("text").focus();
 })();

@@ -1,6 +1,6 @@
 // Drawing a case. Text reaches the page as text nodes only, never as markup.
 
-import { ASSERTIONS } from "./case.js";
+import { ASSERTIONS } from "./account.js";
 
 const LINES_SHOWN = 6;
 
@@ -41,7 +41,8 @@ export function codeViews(current, actions) {
       } }, sign);
     const row = element("div", { className: "row", onclick: () => actions.select(code.code) },
       element("b", {}, code.code),
-      element("span", { className: "title" }, code.title),
+      element("span", { className: "title" }, code.title,
+        code.only_unaffirmed && element("em", { className: "flag" }, "The note affirms none of its evidence.")),
       element("span", { className: "probability" }, code.probability === undefined ? "added" : percent(code.probability)),
       button("accept", "Accept", "✓", "accepted"),
       button("reject", "Reject", "✕", "rejected"));
@@ -57,37 +58,40 @@ export function codeViews(current, actions) {
 function detailView(current, code, actions) {
   if (code.bias !== undefined) return accountView(current, code, actions);
   if (!code.evidence) return null;
-  const quotes = code.evidence.map((span) => element("button", { onclick: () => actions.reveal(span.start) }, span.text));
+  const quotes = code.evidence.map((span) => element("button", { onclick: () => actions.reveal(span.start) },
+    span.text, span.assertion !== "affirmed" && element("em", {}, ` (${span.assertion})`)));
   return element("div", { className: "detail" }, ...(quotes.length ? quotes : [element("p", {}, "No supporting text found.")]));
 }
 
 function accountView(current, code, actions) {
-  const lines = current.lines(code.code);
-  const scale = Math.max(1, ...lines.map((line) => line.size));
-  const lineView = ({ entry, on, amount }) => {
-    const asserted = new Set(entry.mentions.map((mention) => current.assertion(entry, mention)));
-    const mixed = new Set(entry.mentions.map((mention) => mention.assertion)).size > 1;
-    const options = [...(mixed ? ["mixed"] : []), ...ASSERTIONS].map((name) =>
-      element("option", { selected: asserted.size > 1 ? name === "mixed" : asserted.has(name) }, name));
+  const { account } = current;
+  const lines = account.contributions(code);
+  const scale = Math.max(1, ...lines.map((own) => Math.max(own.size, Math.abs(own.amount))));
+  const lineView = ({ line, shares, amount }) => {
+    const options = ASSERTIONS.map((name) => element("option", { selected: account.assertion(line) === name }, name));
     const bar = element("div", { className: `bar ${amount < 0 ? "negative" : ""}` });
-    bar.style.width = `${(100 * on * Math.abs(amount)) / scale}%`;
-    const toggle = { type: "checkbox", id: `on ${entry.concept}`, checked: on, onchange: () => actions.toggle(entry.concept) };
-    const choice = { id: `is ${entry.concept}`, ariaLabel: `Assertion of ${entry.concept}` };
-    return element("div", { className: `line ${on ? "" : "off"}` },
-      element("label", {}, element("input", toggle), element("span", {}, entry.concept)),
-      element("select", { ...choice, onchange: (event) => actions.correct(entry.concept, event.target.value) }, ...options),
+    bar.style.width = `${(100 * Math.abs(amount)) / scale}%`;
+    const toggle = { type: "checkbox", id: `on ${line.name}`, checked: account.isOn(line), onchange: () => actions.toggle(line.name) };
+    const choice = { id: `is ${line.name}`, ariaLabel: `Assertion of ${line.name}` };
+    const title = `Concepts: ${[...new Set(shares.map(({ match }) => match.concept))].join("; ")}`;
+    return element("div", { className: `line ${account.isOn(line) ? "" : "off"}` },
+      element("label", { title }, element("input", toggle), element("span", {}, line.name)),
+      element("select", { ...choice, onchange: (event) => actions.correct(line.name, event.target.value) }, ...options),
       bar,
       element("span", { className: "amount" }, signed(amount)));
   };
   const sum = (label, amount, className = "") =>
     element("div", { className: `line sum ${className}` }, element("span", {}, label), element("span", { className: "amount" }, signed(amount)));
   const rest = lines.slice(LINES_SHOWN);
-  const restTotal = rest.reduce((total, line) => total + line.on * line.amount, 0);
+  const restTotal = rest.reduce((total, line) => total + line.amount, 0);
   const folded = { open: Boolean(current.unfolded), ontoggle: (event) => (current.unfolded = event.target.open) };
   return element("div", { className: "detail" },
     element("p", {}, lines.some((line) => line.amount > 0) ? "These lines are the whole prediction. Edit one and every code follows." : "No supporting text found."),
     ...lines.slice(0, LINES_SHOWN).map(lineView),
     rest.length > 0 && element("details", folded, element("summary", {}, `${rest.length} smaller ones, together ${signed(restTotal)}`), ...rest.map(lineView)),
+    ...account.fired(code).map((rule) => element("div", { className: `line sum ${account.isOn(rule) ? "" : "off"}` },
+      element("label", {}, element("input", { type: "checkbox", checked: account.isOn(rule), onchange: () => actions.toggle(rule.name) }), element("span", {}, rule.name)),
+      element("span", { className: "amount" }, signed(account.isOn(rule) * rule.amount)))),
     sum("Before reading the note", code.bias),
     sum(`Log-odds, which is ${percent(code.probability)}`, code.logit, "total"));
 }

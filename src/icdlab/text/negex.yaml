@@ -1,9 +1,4 @@
-# Plain NegEx (Chapman et al. 2001), as ShifaMind's appendix I uses it.
-extends: en
-words_before: 5
-words_after: 5
-answers: []
-sections: {}
+# The cues of negex.py.
 cues:
   negated: ["no", not, without, denies, denied, deny, denying, absent, absence of, negative for, no evidence of,
     no sign of, no signs of, free of, rules out, ruled out for, never, cannot see, declined, declines]
