@@ -15,6 +15,7 @@ from icdlab.data.sources.reading import extract_source
 from icdlab.data.split_memory import SplitMemory
 from icdlab.features.building import build_feature
 from icdlab.features.spec import FeatureInputs
+from icdlab.files.reviews import Review, ReviewedNote, as_line
 from icdlab.models.base import TrainingData
 from icdlab.models.manifest import Manifest
 from icdlab.models.recipes import recipe
@@ -131,3 +132,12 @@ class Bench:
 def demo_bench(folder, patients=300):
     source = {"kind": "demo", "system": "icd10", "sensitivity": "synthetic", "patients": patients}
     return Bench(folder, make_cohort(folder, source, {"labels": {"top": 6, "exclude": ["Z87.891"]}}))
+
+
+def write_reviews(path, notes, **review):
+    """Adds finished reviews, each of (id, text, codes, patient)."""
+    with path.open("ab") as file:
+        for key, text, codes, patient in notes:
+            decided = Review(**{"decisions": dict.fromkeys(codes, "accepted"), "finished": True} | review)
+            file.write(as_line(ReviewedNote(id=key, text=text, patient_id=patient, review=decided)))
+    return path

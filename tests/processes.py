@@ -1,6 +1,7 @@
 """Running icdlab and its tools as users do: in processes of their own."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 
 
 def environment(**extra):
@@ -87,3 +89,14 @@ def marked_processes(name, value):
             if process.status() != psutil.STATUS_ZOMBIE and process.environ().get(name) == value:
                 found.append(process)
     return found
+
+
+def latex_problems(tables, folder):
+    """What pdflatex says sticks out of an article that has these tables."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not on PATH")
+    body = "".join(f"\\input{{{table}}}\\clearpage\n" for table in tables)
+    opening = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (folder / "paper.tex").write_text(f"{opening}\n{body}\\end{{document}}\n")
+    log = run(folder, "pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex")
+    return [line for line in log.splitlines() if "Overfull" in line or "too large" in line]

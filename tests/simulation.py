@@ -3,12 +3,15 @@
 import numpy as np
 from scipy.special import expit
 
-from icdlab.evaluation.bootstrap import patient_weights, rate_interval
+from icdlab.evaluation.bootstrap import patient_weights
 from icdlab.evaluation.comparisons import Runs, compare
 from icdlab.evaluation.metrics import Scorer
+from icdlab.evaluation.operating import Claims, Ladder
+from icdlab.evaluation.scoring import runs_at
 
 COMMON = np.linspace(0.1, 0.4, 8)
 LONG_TAIL = 0.3 / np.arange(1, 41) ** 1.3
+LONGER_TAIL = 0.3 / np.arange(1, 121) ** 1.2
 
 
 def sample(random, patients, rates=COMMON):
@@ -25,17 +28,34 @@ def model(random, gold, noise, skill=3.0, spread=0.0):
     return expit(own * gold - 2 + noise + 0.4 * random.normal(size=gold.shape))
 
 
-def coverage(repeats, metrics, rates=COMMON):
+def coverage(repeats, metrics, rates=COMMON, skill=3.0, caution=0.0):
+    """A cautious model has few false alarms."""
     random = np.random.default_rng(0)
-    _, gold, noise = sample(random, 60_000, rates)
-    truth, covered = Scorer(gold, model(random, gold, noise)).point(names=metrics), dict.fromkeys(metrics, 0)
+
+    def test_set(patients):
+        patient, gold, noise = sample(random, patients, rates)
+        return patient, Scorer(gold, model(random, gold, noise - caution, skill))
+
+    truth, covered = test_set(60_000)[1].point(names=metrics), dict.fromkeys(metrics, 0)
     for repeat in range(repeats):
-        patient, gold, noise = sample(random, 250, rates)
-        values = Scorer(gold, model(random, gold, noise)).compute(patient_weights(patient, 300, repeat), 0.5, metrics)
-        for name in metrics:
-            bounds = rate_interval(values[name])
-            covered[name] += bounds.low <= truth[name] <= bounds.high
+        patient, scorer = test_set(250)
+        for name, runs in runs_at(scorer, patient_weights(patient, 1000, repeat), 0.5, metrics).items():
+            covered[name] += runs.interval.low <= truth[name] <= runs.interval.high
     return {name: count / repeats for name, count in covered.items()}
+
+
+def promises_kept(repeats, precision, patients=250):
+    """The share of validation sets that break no promise on new notes, and the share that name one."""
+    random = np.random.default_rng(2)
+    _, new_gold, new_noise = sample(random, 40_000)
+    new_scores, kept, promised = model(random, new_gold, new_noise), 0, 0
+    for _ in range(repeats):
+        patient, gold, noise = sample(random, patients)
+        claims = Claims.of_codes(Scorer(gold, model(random, gold, noise)), patient, 0.005)
+        threshold = Ladder.of(claims).threshold_for(precision)
+        promised += threshold is not None
+        kept += threshold is None or new_gold[new_scores > threshold].mean() >= precision
+    return kept / repeats, promised / repeats
 
 
 def called_different(repeats, seeds, spread, gap=0.0):
@@ -56,6 +76,9 @@ if __name__ == "__main__":
     names = ["macro_f1", "micro_f1", "macro_auc", "micro_auc", "precision_at_5", "map"]
     print("coverage, common codes:", coverage(1000, names))
     print("coverage, long tail:", coverage(1000, names, LONG_TAIL))
+    print("coverage, longer tail, cautious model:", coverage(1000, names, LONGER_TAIL, skill=4, caution=1.8))
+    for precision in (0.8, 0.9, 0.95):
+        print(f"precision {precision}, kept and promised:", promises_kept(1000, precision))
     for seeds in (2, 3, 10):
         print(
             f"equal models called different, {seeds} seeds:",

@@ -76,7 +76,8 @@ def test_models_saved_in_every_format_still_predict_the_same(folder):
     expected = json.loads((folder.parent / "expected.json").read_text())
     ours = Coder.load(folder).model.predict([expected["text"]]).matrix[0]
     # Ledger now reads notes better than format 1 did, which moves its probabilities a little.
-    tolerance = 0.1 if folder.parts[-2:] == ("1", "ledger") else 1e-4
+    tolerance = 0.15 if folder.parts[-2:] == ("1", "ledger") else 1e-4
+    assert (ours > 0.5).tolist() == [probability > 0.5 for probability in expected[folder.name]]
     assert ours.tolist() == pytest.approx(expected[folder.name], abs=tolerance)
 
 

@@ -22,6 +22,8 @@ Notes = Annotated[
 REF = "starter, a saved model's folder, a variant of the sweep that is checked out, or a version or alias in MLflow."
 Model = Annotated[str | None, Option(help=REF, show_default="champion")]
 TrustCode = Annotated[bool, Option("--trust-code", help="Run the code of an exported or downloaded model.")]
+Precision = Annotated[float | None, Option(help="Use the lowest threshold that validation proves to deliver this.")]
+Threshold = Annotated[float | None, Option(help="Assign the codes above this.", show_default="tuned on validation")]
 Port = Annotated[int, Option(min=1, max=65535)]
 
 
@@ -98,12 +100,48 @@ def predict(
     top: Annotated[int | None, Option(min=1, help="The best K codes, whether assigned or not.")] = None,
     out: Annotated[Path | None, Option(help="A .jsonl or .csv file.")] = None,
     evidence: Annotated[bool, Option(help="Find the text behind each code.")] = True,
+    precision: Precision = None,
+    threshold: Threshold = None,
     trust_code: TrustCode = False,
 ) -> None:
     """Code notes, with evidence."""
     from icdlab.commands.predict import predict
 
-    predict(notes, model, top, out, evidence, trust_code)
+    predict(notes, model, top, out, evidence, trust_code, precision, threshold)
+
+
+@app.command()
+def evaluate(
+    labelled: Annotated[
+        list[Path] | None, Argument(help="Tables of notes and their codes.", show_default="the study's own notes")
+    ] = None,
+    model: Annotated[list[str] | None, Option(help=f"{REF} Repeat it to compare.", show_default="champion")] = None,
+    split: Annotated[str, Option(help="Of the study's own notes: val or test.")] = "val",
+    by: Annotated[list[str] | None, Option(help="A column to give figures by. May be repeated.")] = None,
+    precision: Precision = None,
+    threshold: Threshold = None,
+    out: Annotated[Path | None, Option(help="A folder.", show_default="evaluations/NAME")] = None,
+    explained: Annotated[int, Option(min=0, help="In how many notes to find the evidence behind errors.")] = 400,
+    set_: Annotated[list[str] | None, Option("--set", "-S", help="As source.columns.text=BODY.")] = None,
+    trust_code: TrustCode = False,
+) -> None:
+    """Test trained models on labelled notes: figures, verdicts, groups, and a page of their errors."""
+    from icdlab.commands.evaluate import Request, evaluate
+
+    evaluate(
+        Request(
+            labelled=labelled or [],
+            refs=model or ["champion"],
+            split=split,
+            by=by or [],
+            precision=precision,
+            threshold=threshold,
+            out=out,
+            explained=explained,
+            assignments=set_ or [],
+            trust_code=trust_code,
+        )
+    )
 
 
 @app.command()
@@ -126,7 +164,7 @@ def score(
         list[str],
         Option(help="id,code,probability, or predict's output. Repeat it to compare; NAME=FILE groups seeds."),
     ],
-    threshold: Annotated[float, Option(min=0, max=1)] = 0.5,
+    threshold: Annotated[float | None, Option(min=0, max=1, show_default="the file's `assigned`, or 0.5")] = None,
     metric: Annotated[str, Option(help="On which the first system is compared with each other.")] = "macro_f1",
     replicates: Annotated[int, Option(min=100, max=100_000)] = 1000,
     codiesp: Annotated[bool, Option("--codiesp", help="The shared task's own files and scores.")] = False,
@@ -146,12 +184,39 @@ def serve(
     model: Model = None,
     host: Annotated[str, Option(help="Any address but loopback needs a token in ICDLAB_TOKEN.")] = "127.0.0.1",
     port: Port = 8000,
+    precision: Precision = None,
+    threshold: Threshold = None,
     trust_code: TrustCode = False,
 ) -> None:
     """Serve a model over HTTP, with a page for reviewing notes."""
+    from icdlab.coder import Coder
+    from icdlab.serving.server import require_token, serve
+
+    token = require_token(host, os.environ.get("ICDLAB_TOKEN"))
+    serve(Coder.load(model, trust_code=trust_code).at(precision, threshold), host, port, token)
+
+
+@app.command()
+def review(
+    notes: Notes,
+    model: Model = None,
+    out: Annotated[Path, Option(help="Where decisions are saved, and found again.")] = Path("reviews.jsonl"),
+    order: Annotated[str, Option(help="given, or doubtful for those first that the model is least sure of.")] = "given",
+    hide_cleared: Annotated[
+        float | None, Option(min=0, max=1, help="Hide notes of which this share is proven to be wholly right.")
+    ] = None,
+    blind: Annotated[float, Option(min=0, max=1, help="The share of patients to code without suggestions.")] = 0.0,
+    port: Port = 8000,
+    trust_code: TrustCode = False,
+) -> None:
+    """Review a queue of notes in a browser. Every decision is saved as it is made."""
+    from icdlab.coder import Coder
+    from icdlab.commands.review import open_queue
     from icdlab.serving.server import serve
 
-    serve(model, host, port, os.environ.get("ICDLAB_TOKEN"), trust_code)
+    coder = Coder.load(model, trust_code=trust_code)
+    queue = open_queue(notes, coder, out, order, hide_cleared, blind)
+    serve(coder, "127.0.0.1", port, os.environ.get("ICDLAB_TOKEN"), queue)
 
 
 @app.command()

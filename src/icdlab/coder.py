@@ -1,7 +1,9 @@
 """Notes in, codes and evidence out. The command line, the service and the MLflow model all come here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
+from math import floor
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -9,6 +11,8 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from icdlab.errors import IcdlabError
+from icdlab.evaluation.operating import CONFIDENCE, note_sureness
+from icdlab.evaluation.reliance import Reliance
 from icdlab.evaluation.scores import ABSENT, best_of
 from icdlab.explain.evidence import Evidence, Words
 from icdlab.files.notes import Note
@@ -36,6 +40,7 @@ class Suggestion:
     evidence: list[Evidence]  # strongest first; empty if no supporting text was found
     only_unaffirmed: bool = False  # it has evidence, and the note affirms none of it
     conflicts_with: tuple[str, ...] = ()  # assigned codes that an Excludes1 note forbids beside this one
+    calibrated: float | None = None  # the share of codes with this probability that were right on validation
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Result:
     synthetic_model: bool  # the model has only seen invented notes
     model: str  # its variant and the start of its trial's key
     caveat: str | None = None  # what to know of the model before using its codes
+    cleared: bool | None = None  # at a wanted precision: whether its whole set of codes may go unreviewed
 
     def as_json(self) -> dict[str, Any]:
         codes = [
@@ -60,6 +66,8 @@ class Result:
 class Coder:
     def __init__(self, saved: SavedModel, warning: str | None = None) -> None:
         self.manifest, self.model, self.warning = saved.manifest, saved.model, warning
+        self.threshold = self.manifest.threshold
+        self._precision: float | None = None
 
     @classmethod
     def load(
@@ -87,12 +95,45 @@ class Coder:
         return SYSTEMS[self.manifest.system]
 
     @property
+    def level(self) -> str:
+        """Whether it gives full codes or categories. A model of format 1 does not say, so its labels decide."""
+        labels = self.model.labels
+        are_categories = self.system.has_rules and labels and all(self.system.category(code) == code for code in labels)
+        return self.manifest.level or ("category" if are_categories else "full")
+
+    @property
     def keeps_account(self) -> bool:
         return hasattr(self.model, "account")
 
+    def at(self, precision: float | None = None, threshold: float | None = None) -> "Coder":
+        """The same model at another threshold, or at the lowest that validation proves to deliver a precision."""
+        if precision is not None and threshold is not None:
+            raise IcdlabError("give either a precision or a threshold")
+        if not all(0 < value < 1 for value in (precision, threshold) if value is not None):
+            raise IcdlabError("a precision or a threshold is between 0 and 1, such as 0.95")
+        coder = copy(self)
+        coder._precision, coder.threshold = precision, threshold or self.manifest.threshold
+        if precision is not None:
+            ladder = self.reliance.codes
+            if (proven := ladder.threshold_for(precision)) is None:
+                raise IcdlabError(
+                    f"no threshold of {self.name} delivers a precision of {precision:g} with "
+                    f"{CONFIDENCE:.0%} confidence. "
+                    f"Its validation notes vouch for {floor(100 * ladder.best_precision) / 100:g} at most"
+                )
+            coder.threshold = proven
+        return coder
+
     @property
-    def threshold(self) -> float:
-        return self.manifest.threshold
+    def reliance(self) -> Reliance:
+        if self.manifest.reliance is None:
+            raise IcdlabError(f"{self.name} has no record of validation to choose by; train it with `dvc repro`")
+        return self.manifest.reliance
+
+    def is_cleared(self, probabilities: np.ndarray, precision: float) -> bool:
+        """Whether a note is among those of which that share has exactly the right codes, at the tuned threshold."""
+        least = self.reliance.notes.threshold_for(precision)
+        return least is not None and note_sureness(probabilities, self.manifest.threshold) > least
 
     def title(self, code: str) -> str:
         titles = self.manifest.titles
@@ -103,6 +144,13 @@ class Coder:
         if not self.keeps_account:
             raise IcdlabError(f"only ledger and starter keep an account, and this model is {self.manifest.model}")
         return cast(Any, self.model).account(plain(Note("0", text).text))
+
+    def evidence(self, text: str, codes: Sequence[str]) -> dict[str, list[Evidence]]:
+        """For any codes, assigned or not. One that the model does not offer for this note has none."""
+        [found] = self.model.examine([plain(text)], self.model.methods[0])
+        offered = list(set(found.codes).intersection(codes))
+        spans = self._evidence(text, found.attribute(offered)) if offered else []
+        return {code: [] for code in codes} | dict(zip(offered, spans, strict=True))
 
     def predict(
         self, notes: str | Iterable[str | Note], top: int | None = None, evidence: bool = True, at_least: int = 0
@@ -133,6 +181,8 @@ class Coder:
         evidence = self._evidence(note.text, found.attribute(codes)) if explain and codes else [[] for _ in codes]
         assigned = [code for code, p in zip(codes, probabilities, strict=True) if p > self.threshold]
         conflicts = self.system.conflicts(assigned)
+        reliance = self.manifest.reliance
+        calibrated = reliance.calibration.of(probabilities).tolist() if reliance else [None] * len(codes)
         suggestions = [
             Suggestion(
                 code=code,
@@ -140,10 +190,11 @@ class Coder:
                 probability=float(probability),
                 assigned=code in assigned,
                 evidence=spans,
-                only_unaffirmed=self._is_unaffirmed(code, spans),
+                only_unaffirmed=self.is_unaffirmed(code, spans),
                 conflicts_with=conflicts.get(code, ()),
+                calibrated=share,
             )
-            for code, probability, spans in zip(codes, probabilities, evidence, strict=True)
+            for code, probability, share, spans in zip(codes, probabilities, calibrated, evidence, strict=True)
         ]
         read = self.model.characters_read(plain(note.text))
         return Result(
@@ -154,9 +205,16 @@ class Coder:
             synthetic_model=self.manifest.sensitivity == "synthetic",
             model=self.name,
             caveat=self.manifest.caveat,
+            cleared=self._cleared(found.probabilities),
         )
 
-    def _is_unaffirmed(self, code: str, evidence: list[Evidence]) -> bool:
+    def _cleared(self, probabilities: np.ndarray) -> bool | None:
+        if self._precision is None:
+            return None
+        is_same = np.array_equal(probabilities > self.threshold, probabilities > self.manifest.threshold)
+        return is_same and self.is_cleared(probabilities, self._precision)
+
+    def is_unaffirmed(self, code: str, evidence: list[Evidence]) -> bool:
         fitting = ("affirmed", "family") if is_family_history(self.title(code)) else ("affirmed",)
         return bool(evidence) and not any(span.assertion in fitting for span in evidence)
 

@@ -10,9 +10,10 @@ from fastapi.testclient import TestClient
 
 from icdlab.errors import IcdlabError
 from icdlab.files.notes import MAX_CHARACTERS
-from icdlab.serving.app import MAX_NOTES, MAX_QUEUE, Worker, create_app
+from icdlab.serving.app import MAX_NOTES, create_app
 from icdlab.serving.guard import MAX_BODY_BYTES
 from icdlab.serving.server import serve
+from icdlab.serving.worker import MAX_QUEUE, Worker
 
 pytestmark = pytest.mark.xdist_group("tfidf")
 NOTE = {"notes": [{"id": "n1", "text": "SECRET. Known hypertension."}]}
@@ -74,7 +75,7 @@ def test_a_full_queue_refuses_at_once_and_health_still_answers(client, coder, mo
 
 def test_any_other_address_needs_a_token(coder):
     with pytest.raises(IcdlabError, match="needs a token"):
-        serve("no such model", "0.0.0.0", 8000, None)
+        serve(coder, "0.0.0.0", 8000, None)
     client = TestClient(create_app(coder, "a" * 16), "http://coder.example.org")
     offers = [{}, {"authorization": "Bearer wrong"}, {"authorization": "Bearer " + "a" * 16}]
     assert [client.post("/predict", json=NOTE, headers=offer).status_code for offer in offers] == [401, 401, 200]
@@ -98,13 +99,19 @@ def test_codes_are_found_by_number_and_by_words(client):
 
     assert search("m109")[0] == search("gout unspecified")[0] == "M10.9"
     assert search("hypertension")[0] == "I10" and search(" ") == search("zzzz") == []
+    assert search("htn")[0] == "I10" and search("heart attack")[0].startswith("I21")
+    assert set(search("S93.401")) == {"S93.401A", "S93.401D", "S93.401S"} and "W19.XXXA" in search("W19")
+    assert not {"E11", "E11.6", "M54.5"} & {*search("type 2 diabetes"), *search("E11"), *search("M54.5")}
+    assert not any(code.startswith("T75") for code in search("htn"))  # lightning
 
 
 def test_a_pdf_is_no_note_and_an_id_is_no_patient(client):
     refusal = client.post("/review/upload", params={"name": "a.pdf"}, content=b"%PDF-1.4\nSECRET")
     assert refusal.status_code == 422 and "is a PDF" in refusal.text
-    table = client.post("/review/table", json=[{"id": "n", "text": "gout", "codes": ["M10.9"]}])
-    assert table.text.split() == ["\ufeffid,text,codes", "n,gout,M10.9"]
+    table = client.post(
+        "/review/table", json=[{"id": "n", "text": "gout", "review": {"decisions": {"M10.9": "accepted"}}}]
+    )
+    assert table.text.startswith("\ufeffid,text,codes,icdlab_review\r\nn,gout,M10.9,")
 
 
 def test_work_whose_client_has_gone_is_dropped():

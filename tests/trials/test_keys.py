@@ -7,7 +7,7 @@ from typing import Literal, Union, get_args, get_origin
 
 import pytest
 import yaml
-from building import save_tiny_encoder, write_rows
+from building import save_tiny_encoder, write_reviews, write_rows
 from pipelines import run_stages, write_workspace
 from studies import HEADER, MINE, invented_rows, write_notes
 
@@ -31,6 +31,10 @@ BASE = {
 }
 DEMO = {"source.kind": "demo", "source.paths": [], "source.sensitivity": "synthetic", "source.patients": 60}
 CLUSTER = {"resources.address": "auto", "resources.storage": "/mnt/lab", "sharing.cluster": True}
+BY_TIME = {
+    "source.columns": {"date": "other_date", "patient_id": "other_id"},
+    "cohort.splits": {"method": "time", "val_from": "2020-06-01", "test_from": "2020-10-01"},
+}
 # By setting: its new value, the trials whose keys change, and any settings that both sides need.
 EFFECTS = {
     "format": (1, NONE),  # the patients who were seen stay where they are
@@ -45,6 +49,12 @@ EFFECTS = {
     "source.columns.codes": ("other_codes", ALL),
     "source.columns.patient_id": ("other_id", ALL),
     "source.columns.split": ("other_split", ALL),
+    "source.columns.encounter": ("other_id", ALL),
+    "source.columns.line": ("none", NONE),
+    "source.columns.date": ("other_date", NONE),
+    "source.open_paths": (["notes.csv"], NONE),
+    "source.groups": (["other_split"], NONE),
+    "source.reviewed": ("reviews.jsonl", ALL),
     "source.titles": ("titles.csv", ALL),
     "source.evidence": ("mdace", ALL - {"tfidf", "mine"}),
     "source.patients": (70, ALL, DEMO),
@@ -62,6 +72,9 @@ EFFECTS = {
     "cohort.splits.test": (0.3, ALL),
     "cohort.splits.seed": (1, ALL),
     "cohort.splits.file": ("splits.csv", ALL),
+    "cohort.splits.val_from": ("2020-03-01", ALL, BY_TIME),
+    "cohort.splits.test_from": ("2020-12-01", ALL, BY_TIME),
+    "cohort.codes_denied": (True, ALL),
     "cohort.keep_unlabelled": (False, ALL),
     "cohort.score_all_codes": (True, ALL),
     "concepts.vocabulary": ("concepts.txt", CONCEPTS),
@@ -100,13 +113,16 @@ def workspace(tmp_path_factory):
     folder, rows = tmp_path_factory.mktemp("keys"), invented_rows(120)
     rows[0] = (*rows[0][:3], "I10;0DTJ4ZZ")
     splits = ["train", "train", "val", "test"]
-    others = [(f"x{n}", f"{row[2]} Seen.", "I10", splits[n % 4]) for n, row in enumerate(rows)]
-    header = (*HEADER, "other_id", "other_text", "other_codes", "other_split")
+    others = [
+        (f"x{n}", f"{row[2]} Seen.", "I10", splits[n % 4], f"2020-{n % 12 + 1:02}-15") for n, row in enumerate(rows)
+    ]
+    header = (*HEADER, "other_id", "other_text", "other_codes", "other_split", "other_date")
     write_rows(folder / "notes.csv", [header, *(row + other for row, other in zip(rows, others, strict=True))])
     write_notes(folder / "other.csv", rows[1:])
     write_rows(folder / "splits.csv", [("id", "split"), *((row[0], splits[n % 4]) for n, row in enumerate(rows))])
     write_rows(folder / "titles.csv", [("code", "title"), ("I10", "High pressure")])
     write_rows(folder / "terms.csv", [("term", "code"), ("raised pressure", "I10")])
+    write_reviews(folder / "reviews.jsonl", [("r1", "Seen for gout.", ["M10.9"], "new")])
     (folder / "concepts.txt").write_text("hypertension")
     (folder / "articles.jsonl").write_text(json.dumps({"title": "Hypertension", "lead": "High.", "icd10": ["I10"]}))
     (folder / "mdace").mkdir()

@@ -14,6 +14,7 @@ from rich.text import Text
 from icdlab.coder import Coder, Result
 from icdlab.commands.output import check_out, counted, write_lines
 from icdlab.commands.resuming import PartialOutput, Written
+from icdlab.evaluation.operating import CONFIDENCE
 from icdlab.explain.evidence import Evidence
 from icdlab.files.notes import Note, read_notes
 from icdlab.files.spreadsheets import write_rows
@@ -22,18 +23,10 @@ from icdlab.terminal import console, printable, say, warn
 from icdlab.workspace.columns import columns_here
 from icdlab.workspace.references import Found, find_model
 
-COLUMNS: tuple[str, ...] = (
-    "id",
-    "code",
-    "title",
-    "probability",
-    "assigned",
-    "evidence",
-    "truncated",
-    "synthetic_model",
-    "model",
+COLUMNS = (
+    *("id", "code", "title", "probability", "assigned", "evidence", "truncated", "synthetic_model", "model"),
+    *("only_unaffirmed", "conflicts_with", "caveat", "calibrated", "cleared"),
 )
-COLUMNS += ("only_unaffirmed", "conflicts_with", "caveat")
 AROUND = 36  # characters shown on each side of a span
 NOTES_AT_ONCE = 64
 
@@ -47,10 +40,12 @@ class Writer:
     top: int | None
     evidence: bool
     as_csv: bool
+    precision: float | None = None
+    threshold: float | None = None
 
     @cached_property
     def coder(self) -> Coder:
-        return Coder.open(self.found, self.trust_code)
+        return Coder.open(self.found, self.trust_code).at(self.precision, self.threshold)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "coder"}
@@ -68,12 +63,27 @@ class Writer:
         return counted(spread(self, in_batches(notes, NOTES_AT_ONCE), cores), True, lambda part: part.notes, done)
 
 
-def predict(path: Path, ref: str | None, top: int | None, out: Path | None, evidence: bool, trust_code: bool) -> None:
+def predict(
+    path: Path,
+    ref: str | None,
+    top: int | None,
+    out: Path | None,
+    evidence: bool,
+    trust_code: bool,
+    precision: float | None = None,
+    threshold: float | None = None,
+) -> None:
     notes = read_notes(path, columns_here(), warn)
     notes = chain([next(notes)], notes)  # a bad file fails before the model loads
     if out:
         check_out(out, path, (".jsonl", ".csv"))
-    writer = Writer(find_model(ref, Path()), trust_code, top, evidence, bool(out and out.suffix.lower() == ".csv"))
+    as_csv = bool(out and out.suffix.lower() == ".csv")
+    writer = Writer(find_model(ref, Path()), trust_code, top, evidence, as_csv, precision, threshold)
+    if precision:
+        warn(
+            f"The threshold {writer.coder.threshold:.3f} delivers a precision of {precision:g} "
+            f"with {CONFIDENCE:.0%} confidence, on notes like the validation notes."
+        )
     if writer.coder.warning and sys.stderr.isatty():
         warn(writer.coder.warning)
     if out:
@@ -91,7 +101,11 @@ def _to_file(writer: Writer, path: Path, notes: Iterator[Note], out: Path) -> No
     if writer.as_csv:
         write_rows(header, [COLUMNS])
     files = sorted((file.name, file.stat().st_mtime_ns) for file in writer.found.folder.iterdir())  # one may be edited
-    with PartialOutput(out, [writer.coder.name, files, writer.top, writer.evidence], header.getvalue()) as partial:
+    with PartialOutput(
+        out,
+        [writer.coder.name, files, writer.top, writer.evidence, writer.precision, writer.threshold],
+        header.getvalue(),
+    ) as partial:
         if not partial.skip_done(in_batches(notes, NOTES_AT_ONCE)):
             notes = read_notes(path, columns_here())
         if partial.done:
@@ -104,11 +118,12 @@ def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
     for result in results:
         of_note = result.truncated, result.synthetic_model, result.model
         if not result.codes:  # it keeps a row
-            yield result.id, *("",) * 5, *of_note, "", "", result.caveat
+            yield result.id, *("",) * 5, *of_note, "", "", result.caveat, "", result.cleared
         for code in result.codes:
             quotes = " | ".join(" ".join(span.text.split()) + _mark(span) for span in code.evidence)
             cells = code.code, code.title, code.probability, code.assigned, quotes
-            yield result.id, *cells, *of_note, code.only_unaffirmed, ";".join(code.conflicts_with), result.caveat
+            flags = code.only_unaffirmed, ";".join(code.conflicts_with)
+            yield result.id, *cells, *of_note, *flags, result.caveat, code.calibrated, result.cleared
 
 
 def _mark(span: Evidence) -> str:
@@ -127,7 +142,9 @@ def _show(note: Note, result: Result, evidence: bool) -> None:
         say("No code is assigned. --top 5 shows the nearest.")
     for code in result.codes:
         say(
-            f"{code.probability:5.2f}  {code.code:<8} {code.title}" + ("" if code.assigned else "  (not assigned)"),
+            f"{code.probability:5.2f}  {code.code:<8} {code.title}"
+            + ("" if code.assigned else "  (not assigned)")
+            + ("" if code.calibrated is None else f"  (calibrated {code.calibrated:.2f})"),
             "bold" if code.assigned else "dim",
         )
         if code.only_unaffirmed:

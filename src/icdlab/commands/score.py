@@ -6,14 +6,15 @@ from pathlib import Path
 
 from icdlab.evaluation.codiesp import score_files
 from icdlab.evaluation.metrics import METRICS
-from icdlab.evaluation.outside import read_gold, read_predictions, score_systems
+from icdlab.evaluation.offered import read_predictions
+from icdlab.evaluation.outside import read_gold, score_systems
 from icdlab.report.wording import figure, metric_name, with_interval
 from icdlab.terminal import say, show_table
 from icdlab.workspace.columns import columns_here
 
 
 def score(
-    gold: Path, predictions: Sequence[str], threshold: float, metric: str, replicates: int, as_json: bool
+    gold: Path, predictions: Sequence[str], threshold: float | None, metric: str, replicates: int, as_json: bool
 ) -> None:
     systems = {name: list(map(read_predictions, paths)) for name, paths in _systems(predictions).items()}
     result = score_systems(read_gold(gold, columns_here()), systems, threshold, metric, replicates)
@@ -21,10 +22,13 @@ def score(
         print(json.dumps(result.as_json(), indent=1))
         return
     rows = [
-        [metric_name(key, threshold=False), *(with_interval(s[key]) for s in result.systems.values())]
+        [metric_name(key, threshold=False), *(with_interval(s.get(key)) for s in result.systems.values())]
         for key in METRICS
+        if any(key in own for own in result.systems.values())
     ]
-    title = f"{result.notes:,} notes, {result.codes:,} codes, threshold {threshold:g}, 95% intervals"
+    rules = [f"{', '.join(result.as_assigned)} as assigned"] * bool(result.as_assigned)
+    rules += [] if result.threshold is None else [f"threshold {result.threshold:g}"]
+    title = f"{result.notes:,} notes, {result.codes:,} codes, {', otherwise '.join(rules)}, 95% intervals"
     show_table(title, ["", *systems], rows)
     for pair in result.comparisons:
         difference = with_interval(pair.difference, signed=True)

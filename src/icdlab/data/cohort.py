@@ -10,14 +10,16 @@ import pyarrow.parquet as pq
 
 from icdlab.data.code_checks import check_codes
 from icdlab.data.cohort_record import COHORT_RECORD, CohortRecord
-from icdlab.data.cohort_tables import write_cohort_tables
-from icdlab.data.extract import EXTRACT_RECORD, ExtractRecord
+from icdlab.data.cohort_tables import read_traits, write_cohort_tables
+from icdlab.data.extract import EXTRACT_RECORD, REVIEWED, ExtractRecord
 from icdlab.data.funnel import Funnel
 from icdlab.data.given_splits import is_id_order, read_id_order, read_split_file
 from icdlab.data.labels import LabelSettings, select_labels
+from icdlab.data.reviewed_splits import assign_with_reviewed, is_reviewed
 from icdlab.data.sources.reading import SOURCES
 from icdlab.data.split_memory import SPLIT_RECORD, SplitMemory
-from icdlab.data.splits import Assignment, SplitSettings, assign_splits
+from icdlab.data.splits import Assignment, SplitSettings
+from icdlab.data.time_split import split_by_time
 from icdlab.data.twins import Signatures, twin_groups
 from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_rows, hash_value
@@ -61,7 +63,16 @@ def build_cohort(
     admissions = notes.drop_duplicates("admission").set_index("admission")[["patient", "split"]]
     coverage = float(admissions.index.isin(all_codes["admission"].unique()).mean())
     admissions["codes"] = [code_lists.get(admission, []) for admission in admissions.index]
-    admissions = _eligible(admissions, all_codes, source, settings.splits, funnel)
+    reviewed, admissions = admissions[is_reviewed(admissions)], admissions[~is_reviewed(admissions)]
+    funnel.start("admissions", "with a note", len(admissions))
+    if len(admissions):
+        admissions = _eligible(admissions, all_codes, source, settings.splits, funnel)
+    if len(admissions) and settings.splits.method == "time":
+        admissions, said = split_by_time(admissions, read_traits(extract), settings.splits, funnel)
+        code_notices.append(said)
+    if len(reviewed):
+        admissions = pd.concat([admissions, reviewed])
+        funnel.start("admissions", "with the reviewed ones", len(admissions))
     admissions["twins"] = _find_twins(extract, admissions.index.get_indexer(notes["admission"]), len(admissions), cores)
     given_splits = bool(admissions["split"].notna().any())
     admissions, labels, assignment = _label_and_split(admissions, code_lists, settings, system, memory, funnel)
@@ -125,7 +136,6 @@ def _read_notes(extract: Path, source: ExtractRecord, funnel: Funnel) -> pd.Data
 def _eligible(
     admissions: pd.DataFrame, codes: pd.DataFrame, source: ExtractRecord, splits: SplitSettings, funnel: Funnel
 ) -> pd.DataFrame:
-    funnel.start("admissions", "with a note", len(admissions))
     if SOURCES[source.kind].billed:
         coded = codes["admission"][(codes["system"] == source.system) & (codes["code"] != "")]
         is_coded = admissions.index.to_series().isin(coded.unique())
@@ -193,8 +203,8 @@ def _label_and_split(
     count_in = settings.labels.count_in
     counted = code_lists.values() if count_in == "table" else admissions["codes"]
     if count_in == "train":
-        assignment = assign_splits(admissions, settings.splits, memory)
-        admissions["split"] = assignment.splits
+        assignment = assign_with_reviewed(admissions, settings.splits, memory)
+        admissions = _with_splits(admissions, assignment, funnel)
         counted = admissions["codes"][admissions["split"] == "train"]
     labels = select_labels(counted, settings.labels, system)
     selected = set(labels)
@@ -203,12 +213,37 @@ def _label_and_split(
         admissions = funnel.keep(admissions, has_label, "none of the selected codes")
     if count_in != "train":
         in_labels = admissions["codes"].map(selected.intersection)
-        assignment = assign_splits(admissions.assign(codes=in_labels), settings.splits, memory)
-        admissions["split"] = assignment.splits
+        assignment = assign_with_reviewed(admissions.assign(codes=in_labels), settings.splits, memory)
+        admissions = _with_splits(admissions, assignment, funnel)
     return admissions, labels, assignment
+
+
+def _with_splits(admissions: pd.DataFrame, assignment: Assignment, funnel: Funnel) -> pd.DataFrame:
+    placed = admissions.assign(split=assignment.splits)
+    if placed["split"].notna().all():
+        return placed
+    return funnel.keep(placed, placed["split"].notna(), "reviewed again, or a review of a held-out patient or note")
 
 
 def _own_titles(extract: Path, system: CodeSystem) -> dict[str, str]:
     """A code without any title is still a label."""
     own = pd.read_parquet(extract / "titles.parquet").query("system == @system.name")
     return dict(zip(own["code"], own["title"], strict=True))
+
+
+def build_outside(extract: Path, labels: LabelSettings, out: Path) -> None:
+    """The tables of a cohort that is all `test`, for a model that was trained elsewhere. It has no record."""
+    source, funnel = ExtractRecord.read(extract / EXTRACT_RECORD), Funnel()
+    system, all_codes = SYSTEMS[source.system], pd.read_parquet(extract / "codes.parquet")
+    labels = labels.model_copy(update={"procedures": labels.procedures and all_codes["procedure"].any()})
+    code_lists = _code_lists(_clean_codes(all_codes, labels, system, None, funnel))
+    notes = _read_notes(extract, source, funnel)
+    unanchored = notes[notes["split"] != REVIEWED]  # the codes of the others lean towards a model's suggestions
+    if unanchored.empty:
+        raise IcdlabError("these notes were reviewed with a model's suggestions in view, and so cannot test one")
+    admissions = unanchored.drop_duplicates("admission").set_index("admission")[["patient"]]
+    admissions["codes"] = [code_lists.get(admission, []) for admission in admissions.index]
+    admissions = admissions.assign(split="test", twins=np.arange(len(admissions)))
+    if not any(admissions["codes"]):
+        raise IcdlabError(f"none of these notes has a code in the model's system, which is {system.name}")
+    write_cohort_tables(extract, notes, admissions, partial(labels.at_level, system=system), out)

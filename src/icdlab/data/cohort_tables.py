@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from icdlab.data.corpus import GROUPS_TABLE
+from icdlab.data.extract import DATE, REVIEWED, TRAITS, TRAITS_TABLE
 from icdlab.errors import IcdlabError
 
 BETWEEN_NOTES = "\n\n"
@@ -42,12 +44,22 @@ def write_cohort_tables(
     parts[["admission", "note_id", "start", "length"]].to_parquet(out / "parts.parquet", index=False)
     np.save(out / "twins.npy", admissions["twins"].to_numpy())
     _write_spans(extract, parts, at_level, out)
+    traits = read_traits(extract)
+    groups = traits[traits["name"] != DATE].drop_duplicates(["admission", "name"])
+    if len(groups):
+        by_row = groups.pivot(index="admission", columns="name", values="value").reindex(admissions.index)
+        by_row.fillna("").to_parquet(out / GROUPS_TABLE, index=False)
+
+
+def read_traits(extract: Path) -> pd.DataFrame:
+    path = extract / TRAITS_TABLE
+    return pd.read_parquet(path) if path.exists() else TRAITS.empty_table().to_pandas()
 
 
 def _write_spans(extract: Path, parts: pd.DataFrame, at_level: Callable[[str], str], out: Path) -> None:
     given = pd.read_parquet(extract / "spans.parquet")
     spans = given.merge(parts.drop_duplicates("note_id"), on="note_id")
-    if len(given) and spans.empty:
+    if spans.empty and not given["note_id"].str.startswith(REVIEWED).all():
         raise IcdlabError("no span of the evidence is of a note in the cohort; do the ids match?")
     if beyond := sum(max(ends) > length for ends, length in zip(spans["ends"], spans["length"], strict=True)):
         raise IcdlabError(f"{beyond:,} spans of the evidence end after their note does; offsets count characters")

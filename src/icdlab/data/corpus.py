@@ -18,6 +18,7 @@ from icdlab.files.hashing import hash_file
 from icdlab.knowledge.codes import CodeSystem
 from icdlab.knowledge.systems import SYSTEMS
 
+GROUPS_TABLE = "groups.parquet"
 Pieces = tuple[tuple[int, int], ...]  # one span of evidence, in order
 
 
@@ -91,6 +92,15 @@ class Corpus:
                 pieces = tuple(zip(span["starts"], span["ends"], strict=True))
                 spans.setdefault((span["row"], span["code"]), []).append(pieces)
         return spans
+
+    def groups(self, rows: np.ndarray) -> dict[str, list[str]]:
+        """These rows' groups, by the name of what they go by."""
+        path = self.folder / GROUPS_TABLE
+        return pq.read_table(path).take(rows).to_pydict() if path.exists() else {}
+
+    @cached_property
+    def patient_ids(self) -> list[str]:
+        return list(self._column("patient").to_pylist())
 
     def is_task_of(self, trained: Task) -> bool:
         """Format 1 hashed the notes' file, and not their content."""

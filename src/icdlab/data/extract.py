@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,10 @@ CODES = pa.schema(dict(admission=TEXT, code=TEXT, system=TEXT, procedure=pa.bool
 TITLES = pa.schema(dict(code=TEXT, system=TEXT, title=TEXT))
 # A span of gold evidence may come in pieces. Offsets are into the note.
 SPANS = pa.schema(dict(note_id=TEXT, code=TEXT, starts=pa.list_(pa.int64()), ends=pa.list_(pa.int64())))
+
+REVIEWED, BLIND = "reviewed", "blind"  # in place of a split, for notes from the review page
+# What else is known of an admission: its groups, and under `DATE` its date as it was written. Format 1 has none.
+TRAITS, TRAITS_TABLE, DATE = pa.schema(dict(admission=TEXT, name=TEXT, value=TEXT)), "traits.parquet", ""
 
 
 class ExtractRecord(Record):
@@ -43,7 +48,9 @@ class Extract:
     folder: Path
     codes: list[pa.Table] = field(default_factory=list)
     titles: list[pa.Table] = field(default_factory=list)
+    traits: list[pa.Table] = field(default_factory=list)
     spans: list[dict[str, Any]] = field(default_factory=list)
+    reviewed: list[dict[str, Any]] = field(default_factory=list)  # notes, which follow the source's
     dropped: Counter[str] = field(default_factory=Counter)  # note rows, by reason
     files: dict[str, str] = field(default_factory=dict)  # name to SHA-256
     notices: list[str] = field(default_factory=list)
@@ -52,11 +59,15 @@ class Extract:
     def write_notes(self, batches: Iterable[pa.Table]) -> None:
         path = self.folder / "notes.parquet"
         with pq.ParquetWriter(path, NOTES, use_dictionary=False, write_statistics=False) as writer:
-            for batch in batches:
+            for batch in chain(batches, [pa.Table.from_pylist(self.reviewed, NOTES)] * bool(self.reviewed)):
                 writer.write_table(batch.select(NOTES.names).cast(NOTES))
 
     def finish(self, settings: SourceSettings, made_from: str) -> ExtractRecord:
-        for name, tables, schema in (("codes", self.codes, CODES), ("titles", self.titles, TITLES)):
+        for name, tables, schema in (
+            ("codes", self.codes, CODES),
+            ("titles", self.titles, TITLES),
+            ("traits", self.traits, TRAITS),
+        ):
             parts = [table.select(schema.names).cast(schema) for table in tables]
             pq.write_table(pa.concat_tables(parts or [schema.empty_table()]), self.folder / f"{name}.parquet")
         pq.write_table(pa.Table.from_pylist(self.spans, SPANS), self.folder / "spans.parquet")

@@ -1,15 +1,19 @@
 """The `source` section of `params.yaml`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from icdlab.files.columns import Columns
 from icdlab.knowledge.codes import CodeSystem
 from icdlab.knowledge.systems import SYSTEMS, SystemName
 from icdlab.settings import Sensitivity, Settings
 from icdlab.text.language import LanguageCode
+
+
+def _as_list(paths: Any) -> Any:
+    return [paths] if isinstance(paths, str | Path) else paths or ()
 
 
 class SourceSettings(Settings):
@@ -20,6 +24,8 @@ class SourceSettings(Settings):
     sensitivity: Sensitivity = "restricted"
     open_paths: tuple[Path, ...] = ()  # of which `open` was said; it does not carry over to others
     columns: Columns = Columns()
+    groups: tuple[str, ...] = ()  # columns by which the report gives figures
+    reviewed: Annotated[tuple[Path, ...], BeforeValidator(_as_list)] = ()  # what `icdlab review` saved
     titles: Path | None = None  # a table of `code,title`
     evidence: Path | None = None  # a table of `id,code,start,end`, or MDACE's folder
     patients: int = Field(1200, ge=30)  # how many the demo invents
@@ -28,7 +34,8 @@ class SourceSettings(Settings):
     @classmethod
     def _only_the_demo_is_synthetic(cls, values: Any) -> Any:
         is_claimed = isinstance(values, dict) and values.get("sensitivity") == "synthetic"
-        return values | {"sensitivity": "restricted"} if is_claimed and values.get("kind") != "demo" else values
+        is_true = is_claimed and values.get("kind") == "demo" and not values.get("reviewed")
+        return values | {"sensitivity": "restricted"} if is_claimed and not is_true else values
 
     @property
     def code_system(self) -> CodeSystem:

@@ -7,6 +7,7 @@ must, as when codes are stratified, the first patients are divided together and 
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Literal, Self
 
@@ -25,16 +26,22 @@ LARGEST_GROUP, LEAST_GROUP_SHARE, MOST_GROUP_SHARE = 20, 0.02, 0.1
 
 class SplitSettings(Settings):
     # The last two repeat those papers' calls to scikit-learn, which split admissions, not patients.
-    method: Literal["patients", "stratified-patients", "shifamind", "ksi"] = "patients"
+    method: Literal["patients", "stratified-patients", "time", "shifamind", "ksi"] = "patients"
     val: float = Field(0.15, gt=0, lt=1)
     test: float = Field(0.15, gt=0, lt=1)
     seed: int = Field(42, ge=0)
+    val_from: date | None = None  # for `time`; unless these are given, the shares decide
+    test_from: date | None = None
     file: Path | None = None  # published ids: a table of `id,split`, a list for each split, or KSI's order
 
     @model_validator(mode="after")
     def _leaves_training_data(self) -> Self:
         if self.val + self.test >= 1:
             raise ValueError("val and test leave nothing to train on")
+        if bool(self.val_from) != bool(self.test_from) or (self.val_from and self.method != "time"):
+            raise ValueError("val_from and test_from go together, and with method: time")
+        if self.val_from and self.test_from and self.val_from >= self.test_from:
+            raise ValueError("val_from must be before test_from")
         return self
 
     @property

@@ -12,10 +12,12 @@ import numpy as np
 from scipy.stats import t
 
 from icdlab.evaluation.bootstrap import LEVEL, Interval, paired_test, rate_interval
+from icdlab.evaluation.long_tail import Allowance
 from icdlab.evaluation.metrics import LOWER_IS_BETTER
 from icdlab.files.records import Number, Record
 
 MAX_SEEDS = 1000
+NO_ALLOWANCE = Allowance()
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,17 @@ class Runs:
 
     values: np.ndarray
     seeded: bool = True  # False if another seed would give the same model
+    allowance: Allowance = NO_ALLOWANCE  # for codes with few test notes
+
+    @classmethod
+    def of_seeds(cls, seeds: Sequence["Runs"], seeded: bool = True) -> "Runs":
+        values = np.concatenate([seed.values for seed in seeds])
+        return cls(values, seeded, Allowance.mean([seed.allowance for seed in seeds]))
+
+    @property
+    def interval(self) -> Interval:
+        """Of a single seed."""
+        return self.allowance.widen(rate_interval(self.mean))
 
     @property
     def seeds(self) -> int:
@@ -62,6 +75,8 @@ class Comparison(Record):
     paired_bootstrap: PairedTest  # of patients alone
     this_run_only: bool
     seeds_needed: int | None
+    least_p: float = 0.0  # that so many replicates can give
+    unseeded: list[str] = []  # of the two, those that every seed gives alike
     p_holm: float = 1.0
     verdict: Literal["better", "worse", "not distinguishable"] = "not distinguishable"
     sentence: str = ""
@@ -78,8 +93,8 @@ class Pair(NamedTuple):
 def summarise(runs: Runs, patients: int) -> SeedMean:
     """The mean over seeds, with an interval that allows for patients and, if there are several, seeds."""
     if runs.seeds == 1:
-        return SeedMean(**rate_interval(runs.mean).as_json())
-    bounds = _welch(runs.mean, [(runs.deviation, runs.seeds)], patients)[0].clipped()
+        return SeedMean(**runs.interval.as_json())
+    bounds = runs.allowance.widen(_welch(runs.mean, [(runs.deviation, runs.seeds)], patients)[0])
     return SeedMean(**bounds.as_json(), sd=runs.deviation)
 
 
@@ -125,6 +140,8 @@ def _compare_pair(pair: Pair, metric: str, patients: int, family: int) -> Compar
         method="welch" if spreads else "paired bootstrap",
         paired_bootstrap=PairedTest(**paired.as_json(), p=paired_p),
         this_run_only=one_run,
+        least_p=2 / len(differences),
+        unseeded=[name for name, runs in ((pair.reference, first), (pair.other, second)) if not runs.seeded],
         seeds_needed=None if one_run else _seeds_needed(differences, spreads, patients, family),
     )
 
@@ -165,8 +182,13 @@ def _sentence(pair: Comparison) -> str:
         return f"{claim}. With one seed, this holds for this run only."
     if link == "than":
         return f"{claim}."
+    seeded = [name for name in (pair.reference, pair.other) if name not in pair.unseeded]
+    if not seeded:
+        return f"{claim}. A larger test set might settle it."
     if pair.seeds_needed:
-        return f"{claim}. About {pair.seeds_needed} seeds each would settle it."
+        return (
+            f"{claim}. About {pair.seeds_needed} seeds {'each' if seeded[1:] else f'of {seeded[0]}'} would settle it."
+        )
     return f"{claim}. More seeds would not settle it; a larger test set might."
 
 

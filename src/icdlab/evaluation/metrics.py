@@ -9,6 +9,7 @@ threshold. A metric that is undefined is NaN, except F1, precision and recall, w
 
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,12 +17,14 @@ from scipy.sparse import csr_array
 from icdlab.evaluation.auc import Ranking
 from icdlab.evaluation.scores import ABSENT
 
+ALL = slice(None)
 RANKS = (5, 8, 15)
 CALIBRATION_BINS = 10
 AT_THRESHOLD = (
     *(f"{mean}_{rate}" for mean in ("macro", "micro") for rate in ("f1", "precision", "recall")),
     "macro_f1_present",  # over the codes that occur in the gold (Edin et al., KSI)
     "macro_f1_harmonic",  # of macro precision and macro recall (CAML, LAAT, PLM-ICD)
+    "exact_match",  # the share of notes whose codes are all right
 )
 THRESHOLD_FREE = (
     "macro_auc",
@@ -34,6 +37,7 @@ THRESHOLD_FREE = (
 )
 METRICS = AT_THRESHOLD + THRESHOLD_FREE
 LOWER_IS_BETTER = frozenset({"calibration_error", "brier"})
+WHOLE_MATRIX = LOWER_IS_BETTER  # these need every cell's probability, and not only the order of the best
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
@@ -50,24 +54,40 @@ def _count(flags: np.ndarray) -> np.ndarray:
     return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1)
 
 
+class Decisions(NamedTuple):
+    """Each is notes x codes."""
+
+    hits: csr_array
+    assigned: csr_array
+    gold: csr_array
+
+    @property
+    def is_exact(self) -> np.ndarray:
+        """For each note, whether it has neither a miss nor a false alarm."""
+        return np.asarray(2 * self.hits.sum(axis=1) == self.assigned.sum(axis=1) + self.gold.sum(axis=1))
+
+
 class Scorer:
     """Gold codes and probabilities, both N x L.
 
     Macro averages, AUCs and calibration run over the first `labels` columns. Columns beyond them
-    are codes outside the label set, which count in the micro rates and in the rankings.
+    are codes outside the label set, which count in the micro rates and in the rankings. Where a system
+    has said itself which codes it `assigned`, no threshold is applied.
     """
 
-    def __init__(self, gold: np.ndarray, scores: np.ndarray, labels: int | None = None) -> None:
-        self.gold, self.scores = gold.astype(bool, copy=False), scores
+    def __init__(
+        self, gold: np.ndarray, scores: np.ndarray, labels: int | None = None, assigned: csr_array | None = None
+    ) -> None:
+        self.gold, self.scores, self._given = gold.astype(bool, copy=False), scores, assigned
         self.labels, self._rows_at_once = slice(labels), max(1, 2**19 // max(1, gold.shape[1]))
-        self._decisions: dict[float, tuple[csr_array, csr_array]] = {}
+        self._decisions: dict[float, Decisions] = {}
         self._last_auc = (np.empty(0), np.empty(0))
 
     def point(self, threshold: float = 0.5, names: Iterable[str] = METRICS) -> dict[str, float]:
         values = self.compute(self.ones, threshold, names)
         return {name: float(value[0]) for name, value in values.items()}
 
-    @property
+    @cached_property
     def ones(self) -> np.ndarray:
         return np.ones((1, len(self.gold)))
 
@@ -84,12 +104,24 @@ class Scorer:
 
     def code_auc(self, weights: np.ndarray) -> np.ndarray:
         """R x labels."""
+        if weights is self.ones:
+            return self._own_auc
         if self._last_auc[0] is not weights:
             self._last_auc = (weights, self._by_code.auc(weights))
         return self._last_auc[1]
 
+    def code_counts(self, threshold: float) -> list[np.ndarray]:
+        """Each label's hits, assignments and gold notes."""
+        return [count[0, self.labels] for count in self._counts(self.ones, threshold)]
+
+    def decisions(self, threshold: float) -> Decisions:
+        if threshold not in self._decisions:
+            assigned = csr_array(self.scores > threshold) if self._given is None else self._given
+            self._decisions[threshold] = Decisions(assigned * self._sparse_gold, assigned, self._sparse_gold)
+        return self._decisions[threshold]
+
     def per_code(self, threshold: float) -> dict[str, np.ndarray]:
-        hits, assigned, gold = (count[0, self.labels] for count in self._counts(self.ones, threshold))
+        hits, assigned, gold = self.code_counts(threshold)
         return {
             "support": gold,
             "precision": ratio(hits, assigned),
@@ -104,10 +136,7 @@ class Scorer:
         return {"cells": cells, "stated": ratio(stated, cells), "observed": ratio(observed, cells)}
 
     def _counts(self, weights: np.ndarray, threshold: float) -> list[np.ndarray]:
-        if threshold not in self._decisions:
-            assigned = csr_array(self.scores > threshold)
-            self._decisions[threshold] = (assigned * self._sparse_gold, assigned)
-        return [weights @ cells for cells in (*self._decisions[threshold], self._sparse_gold)]
+        return [weights @ cells for cells in self.decisions(threshold)]
 
     def _rates(self, weights: np.ndarray, threshold: float) -> dict[str, np.ndarray]:
         hits, assigned, gold = self._counts(weights, threshold)
@@ -120,6 +149,7 @@ class Scorer:
         precision, recall = rates["macro_precision"], rates["macro_recall"]
         rates["macro_f1_present"] = mean_of_defined(f1[:, self.labels])
         rates["macro_f1_harmonic"] = ratio(2 * precision * recall, precision + recall)
+        rates["exact_match"] = ratio(weights @ self.decisions(threshold).is_exact, weights.sum(axis=1))
         return rates
 
     @cached_property
@@ -139,6 +169,10 @@ class Scorer:
     @cached_property
     def _by_code(self) -> Ranking:
         return Ranking(self.gold[:, self.labels], self.scores[:, self.labels], pooled=False)
+
+    @cached_property
+    def _own_auc(self) -> np.ndarray:
+        return self._by_code.auc(self.ones)
 
     @cached_property
     def _pooled(self) -> Ranking:

@@ -2,6 +2,7 @@
 
 from icdlab.evaluation.bootstrap import Interval
 from icdlab.evaluation.comparisons import Comparison, SeedMean
+from icdlab.evaluation.use import InUse, Reliability
 from icdlab.files.records import Number, Record
 from icdlab.settings import Sensitivity
 
@@ -17,14 +18,6 @@ class TrialResult(Record):
     per_code: dict[str, list[Number]]  # precision, recall and F1 at the tuned threshold
 
 
-class Reliability(Record):
-    """By bin of probability, as means over seeds."""
-
-    cells: list[float]
-    stated: list[float]
-    observed: list[float]
-
-
 class VariantResult(Record):
     """On the test split, but for `validation`."""
 
@@ -37,6 +30,7 @@ class VariantResult(Record):
     per_code: dict[str, list[Number]]  # by rate, in the order of the labels
     reliability: Reliability
     without_twins: dict[str, SeedMean] = {}  # on the test notes that have no near-duplicate in train or val
+    best_seed: InUse = InUse()
 
 
 class FailedTrial(Record):

@@ -7,7 +7,7 @@ import numpy as np
 
 from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError
-from icdlab.evaluation.bootstrap import patient_weights, rate_interval
+from icdlab.evaluation.bootstrap import patient_weights
 from icdlab.evaluation.comparisons import (
     Comparison,
     Pair,
@@ -18,21 +18,22 @@ from icdlab.evaluation.comparisons import (
     enough_replicates,
     summarise,
 )
+from icdlab.evaluation.long_tail import allowance
 from icdlab.evaluation.metrics import mean_of_defined
 from icdlab.evaluation.results import (
     HEADLINE,
     Evaluation,
     FailedTrial,
     NotesPerCode,
-    Reliability,
     TrialResult,
     VariantResult,
 )
 from icdlab.evaluation.scores import Scores
-from icdlab.evaluation.scoring import ALL_METRICS, measure, split_scorer
+from icdlab.evaluation.scoring import ALL_METRICS, TUNED, measure, measure_run, split_scorer
 from icdlab.evaluation.settings import EvaluationSettings
 from icdlab.evaluation.thresholds import tune_threshold
-from icdlab.evaluation.trials import Trial, by_variant, mean_validation
+from icdlab.evaluation.trials import Trial, best_trials, by_variant, mean_validation
+from icdlab.evaluation.use import InUse, Reliability, measure_use
 
 FREQUENCY_GROUPS = {
     "1-10": (1, 10),
@@ -47,7 +48,7 @@ FREQUENCY_GROUPS = {
 class Measured:
     """One trial on the test split."""
 
-    values: dict[str, np.ndarray]  # by metric, under the shared weights
+    runs: dict[str, Runs]  # by metric, under the shared weights
     per_code: dict[str, np.ndarray]
     reliability: dict[str, np.ndarray]
 
@@ -68,14 +69,11 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
     replicates = enough_replicates(settings.replicates, len(groups) - 1)
     weights = patient_weights(corpus.patients[test], replicates, settings.seed)
     patients, bins = len(set(corpus.patients[test])), code_bins(corpus)
-    measured = {
-        name: [_measure(corpus, Scores.load(t.folder, "test"), t.record.threshold, weights, bins) for t in group]
-        for name, group in groups.items()
-    }
+    measured = {name: [_measure(corpus, trial, weights, bins) for trial in group] for name, group in groups.items()}
     runs = {
         name: {
-            metric: Runs(np.array([seed.values[metric] for seed in seeds]), groups[name][0].seeded)
-            for metric in seeds[0].values
+            metric: Runs.of_seeds([seed.runs[metric] for seed in seeds], groups[name][0].seeded)
+            for metric in seeds[0].runs
         }
         for name, seeds in measured.items()
     }
@@ -95,11 +93,12 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
         bins={name: len(columns) for name, columns in bins.items()},
         models={
             name: _describe_variant(group, measured[name], runs[name], patients, validation[name]).replace(
-                without_twins=_without_twins(corpus, group, settings)
+                without_twins=_without_twins(corpus, group, settings),
+                best_seed=_best_seed(corpus, group, weights, settings.metric),
             )
             for name, group in groups.items()
         },
-        baseline={metric: rate_interval(values) for metric, values in baseline.items()},
+        baseline={metric: own.interval for metric, own in baseline.items()},
         baseline_validation=baseline_validation,
         comparisons={
             metric: _qualified(
@@ -127,11 +126,20 @@ def _without_twins(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
     patients, names = corpus.patients[corpus.rows("test")][kept], dict.fromkeys((settings.metric, *HEADLINE))
     weights = patient_weights(patients, settings.replicates, settings.seed)
     seeds = [
-        measure(split_scorer(corpus, "test", Scores.load(t.folder, "test"), kept), weights, t.record.threshold, names)
+        measure_run(
+            split_scorer(corpus, "test", Scores.load(t.folder, "test"), kept), weights, t.record.threshold, names
+        )
         for t in trials
     ]
-    runs = {name: Runs(np.array([seed[name] for seed in seeds]), trials[0].seeded) for name in names}
+    runs = {name: Runs.of_seeds([seed[name] for seed in seeds], trials[0].seeded) for name in names}
     return {name: summarise(own, len(set(patients))) for name, own in runs.items()}
+
+
+def _best_seed(corpus: Corpus, trials: list[Trial], weights: np.ndarray, metric: str) -> InUse:
+    """The one that a variant's name stands for."""
+    [trial], rows = best_trials(trials, metric), corpus.rows("test")
+    scorer, record = split_scorer(corpus, "test", Scores.load(trial.folder, "test")), trial.record
+    return measure_use(scorer, weights, record.threshold, record.reliance, corpus.patients[rows], corpus.groups(rows))
 
 
 def _still_improving(trials: list[Trial]) -> bool:
@@ -155,20 +163,20 @@ def _require_same_task(corpus: Corpus, trials: Sequence[Trial]) -> None:
             raise IcdlabError(f"{trial.name} was trained on another split or label set; run `dvc repro`")
 
 
-def _measure(
-    corpus: Corpus, scores: Scores, threshold: float, weights: np.ndarray, bins: dict[str, np.ndarray]
-) -> Measured:
-    scorer = split_scorer(corpus, "test", scores)
-    values = measure(scorer, weights, threshold)
-    f1 = {"macro_f1": scorer.code_f1(weights, 0.5), "macro_f1_tuned": scorer.code_f1(weights, threshold)}
+def _measure(corpus: Corpus, trial: Trial, weights: np.ndarray, bins: dict[str, np.ndarray]) -> Measured:
+    scorer, tuned = split_scorer(corpus, "test", Scores.load(trial.folder, "test")), trial.record.threshold
+    runs = measure_run(scorer, weights, tuned)
+    f1 = {"macro_f1": scorer.code_f1(weights, 0.5), "macro_f1_tuned": scorer.code_f1(weights, tuned)}
     for name, columns in bins.items():
         by_code = {"macro_auc": scorer.code_auc(weights)} if name in FREQUENCY_GROUPS else f1
-        values |= {f"{metric} {name}": mean_of_defined(table[:, columns]) for metric, table in by_code.items()}
-    per_code = scorer.per_code(threshold) | {"f1_fixed": f1["macro_f1"][0]}
-    return Measured(values, per_code, scorer.reliability())
+        for metric, table in by_code.items():
+            thin = allowance(scorer, tuned if metric.endswith(TUNED) else 0.5, metric.removesuffix(TUNED), columns)
+            runs[f"{metric} {name}"] = Runs(mean_of_defined(table[:, columns])[None], allowance=thin)
+    per_code = scorer.per_code(tuned) | {"f1_fixed": f1["macro_f1"][0]}
+    return Measured(runs, per_code, scorer.reliability())
 
 
-def _baseline(corpus: Corpus, weights: np.ndarray, metric: str) -> tuple[float, dict[str, np.ndarray]]:
+def _baseline(corpus: Corpus, weights: np.ndarray, metric: str) -> tuple[float, dict[str, Runs]]:
     """Every note gets each code's share of the training notes. Returns `metric` on validation, and all on test."""
     rates = corpus.targets[corpus.rows("train")].mean(axis=0).astype(np.float32)
     val, test = (
@@ -176,7 +184,7 @@ def _baseline(corpus: Corpus, weights: np.ndarray, metric: str) -> tuple[float, 
         for split in ("val", "test")
     )
     threshold = tune_threshold(val.gold, val.scores)
-    return float(measure(val, val.ones, threshold, [metric])[metric][0]), measure(test, weights, threshold)
+    return float(measure(val, val.ones, threshold, [metric])[metric][0]), measure_run(test, weights, threshold)
 
 
 def _describe_variant(
@@ -195,7 +203,7 @@ def _describe_variant(
         metrics={metric: summarise(values, patients) for metric, values in runs.items()},
         trials={
             trial.seed: TrialResult(
-                metrics={metric: rate_interval(seed.values[metric]) for metric in ALL_METRICS},
+                metrics={metric: seed.runs[metric].interval for metric in ALL_METRICS},
                 per_code={rate: seed.per_code[rate].round(4).tolist() for rate in ("precision", "recall", "f1")},
             )
             for trial, seed in zip(trials, seeds, strict=True)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from icdlab.data.cohort_record import Task
+from icdlab.evaluation.reliance import Reliance
 from icdlab.files.records import Number, Record
 
 INDEX, SWEEP_NAME, TRIAL_RECORD, MODEL = "index.json", "sweep.txt", "trial.json", "model"
@@ -30,6 +31,8 @@ class TrialRecord(Task):
     started: float | None = None  # in seconds since 1970; of the last stretch, if it was resumed
     cores: int | None = None
     libraries: dict[str, str] = {}  # versions
+    started_from: str | None = None  # the name of the model that it went on from
+    reliance: Reliance | None = None
 
     def score(self, metric: str) -> float:
         return self.validation[metric] or 0.0

@@ -15,3 +15,8 @@ class FileSpec(FeatureSpec):
 
     def build(self, inputs: FeatureInputs, needed: Mapping[str, Path], out: Path) -> None:
         shutil.copyfile(inputs.files.require(self.path), out / self.path.name)
+
+
+class FolderSpec(FileSpec):
+    def build(self, inputs: FeatureInputs, needed: Mapping[str, Path], out: Path) -> None:
+        shutil.copytree(inputs.files.require(self.path), out, copy_function=shutil.copyfile, dirs_exist_ok=True)

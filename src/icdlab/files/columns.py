@@ -120,6 +120,11 @@ class Layout:
     def used(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.by_role.values() for name in names))
 
+    def named(self, names: Sequence[str]) -> dict[str, str]:
+        """Those of `names` that it has, each with its spelling here."""
+        present = {squashed(own): own for own in self.header}
+        return {name: present[squashed(name)] for name in names if squashed(name) in present}
+
     def lacks(self, *roles: Role, hint: str = "") -> IcdlabError:
         """A first row that may be a note, and no header, is not quoted."""
         names = [name for name in self.header if name]

@@ -19,3 +19,8 @@ def write_rows(file: TextIO, rows: Iterable[Sequence[Any]]) -> None:
 
 def _inert(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def as_written(cell: str) -> str:
+    """A cell of one of these files, without the apostrophe that it gained."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell

@@ -26,7 +26,7 @@ class Cnn(Body):
     def __init__(self, recipe: Caml) -> None:
         super().__init__()
         self.convolution = Convolution(recipe.words.size, recipe.filters, recipe.kernel).xavier()
-        self.width = recipe.filters
+        self.width, self.window = recipe.filters, (self.convolution.before, self.convolution.after)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
         return torch.tanh(self.convolution(vectors))

@@ -37,7 +37,7 @@ class Dilated(Body):
         self.blocks = nn.Sequential(*(Block(size, 2**level, recipe) for level, size in enumerate(inputs)))
         self.projection = nn.Linear(recipe.channels, recipe.projection)
         nn.init.xavier_uniform_(self.projection.weight)
-        self.width = recipe.projection
+        self.width, self.window = recipe.projection, (2 * (recipe.kernel - 1) * (2**recipe.levels - 1), 0)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
         # Padding comes after the words, where a causal convolution cannot see it.

@@ -5,6 +5,7 @@ from typing import Any
 
 from icdlab.data.cohort_record import CohortRecord, Task
 from icdlab.errors import IcdlabError
+from icdlab.evaluation.reliance import Reliance
 from icdlab.files.atomic import read_json
 from icdlab.files.hashing import hash_file, hash_value
 from icdlab.knowledge.systems import SystemName
@@ -22,11 +23,13 @@ class Manifest(Task):
     has_own_code: bool = False
     settings: dict[str, Any]
     threshold: float  # tuned on validation
+    reliance: Reliance | None = None  # its calibration and operating points; None without validation notes
     evidence_method: str | None = None  # chosen on validation; the model's first unless given
     titles: dict[str, str]
     system: SystemName
     language: LanguageCode
     sensitivity: Sensitivity
+    level: str | None = None  # of its codes; format 1 does not say
     caveat: str | None = None  # that every prediction carries
 
     @classmethod

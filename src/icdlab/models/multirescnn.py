@@ -33,6 +33,8 @@ class MultiFilter(Body):
         self.branches = nn.ModuleList(Branch(recipe.words.size, recipe.filters, k) for k in recipe.kernels)
         self.dropout = nn.Dropout(recipe.dropout)
         self.width = recipe.filters * len(recipe.kernels)
+        # What all branches read. The widest reach over dozens of words, which would point at nothing.
+        self.window = (3 * (min(recipe.kernels) // 2), 3 * ((min(recipe.kernels) - 1) // 2))
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
         real = mask[..., None]

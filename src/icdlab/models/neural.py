@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -14,11 +14,14 @@ from pydantic import Field
 from safetensors.torch import load_file, save_file
 
 from icdlab.concepts.mentions import Mention, MentionFinder
+from icdlab.errors import IcdlabError
 from icdlab.evaluation.scores import Scores
 from icdlab.features.tokens import Reader, Tokens
 from icdlab.files.records import Record
-from icdlab.models.base import Attribution, Examination, Model, Recipe, TrainingData, covered
+from icdlab.models.base import Attribution, Examination, Model, TrainingData, covered
 from icdlab.models.parts.attribution import THROUGH_THE_ENCODER, ExplainedNetwork, Weigher
+from icdlab.models.parts.transfer import Axis, transfer
+from icdlab.models.starting import Continuable
 from icdlab.training.batching import Examples
 from icdlab.training.device import best_device, kernel_choice, uses_bf16
 from icdlab.training.dropout import quicken_dropout
@@ -28,6 +31,7 @@ from icdlab.training.session import Session
 from icdlab.training.settings import TrainingSettings
 from icdlab.training.trainer import Trainer
 
+PROBE = "Known hypertension, on 5 mg daily. Fiebre y tos."  # by which two tokenizers are compared
 NETWORK_RECORD = "network.json"
 
 
@@ -57,7 +61,7 @@ class Blueprint:
         return [self.record.titles[code] or code for code in self.labels]
 
 
-class NeuralRecipe(Recipe):
+class NeuralRecipe(Continuable):
     uses_gpu: ClassVar[bool] = True
     uses_spans: ClassVar[bool] = True  # to choose among its evidence methods
 
@@ -83,7 +87,9 @@ class NeuralRecipe(Recipe):
         self, data: TrainingData, seed: int, device: torch.device | None = None
     ) -> tuple["NeuralModel", Examples]:
         torch.manual_seed(seed)
-        model = NeuralModel(self, Blueprint(self.reader(data.features["tokens"]), self.network_record(data)))
+        earlier, reader = cast(NeuralModel | None, self.earlier_model(data)), self.reader(data.features["tokens"])
+        reader = self.reader_after(earlier.reader, reader) if earlier else reader
+        model = NeuralModel(self, Blueprint(reader, self.network_record(data)))
         corpus, network = data.corpus, model.network
         # Inner modules first: a head may start from what its encoder makes of a text.
         for module in reversed(list(network.modules())):
@@ -94,10 +100,34 @@ class NeuralRecipe(Recipe):
         if self.training.start_at_prevalence and bias is not None:
             prevalence = torch.tensor((corpus.targets[train].sum(axis=0) + 0.5) / (len(train) + 1))
             bias.data.copy_(torch.logit(prevalence if bias.shape == prevalence.shape else prevalence.mean()))
+        if earlier:
+            self._take_over(earlier, model)
         concepts = data.concepts.affirmed if self.uses_concepts else None
         tokens = Tokens(data.features["tokens"])
         network.to(device or best_device())
         return model, Examples(tokens, network.limit, corpus.targets, concepts, train, corpus.rows("val"))
+
+    def reader_after(self, earlier: Any, own: Any) -> Reader:
+        """For a model that goes on from one with the `earlier` reader. It keeps the ids of `own`."""
+        if not np.array_equal(*(reader.ids([PROBE])[0] for reader in (earlier, own))):
+            raise IcdlabError("start_from: that model has another tokenizer; give this one the same pretrained encoder")
+        return own
+
+    def weights_for(self, earlier: "NeuralModel", reader: Any) -> dict[str, torch.Tensor]:
+        """An earlier model's, for the ids of this reader."""
+        return earlier.network.state_dict()
+
+    def _take_over(self, earlier: "NeuralModel", model: "NeuralModel") -> None:
+        before, now = earlier.blueprint.record, model.blueprint.record
+
+        def layout(record: NetworkRecord) -> dict[str, torch.Tensor]:
+            return self.network(Blueprint(model.reader, record)).state_dict()
+
+        longer = now.replace(labels=[*now.labels, now.labels[0]])
+        axes = [Axis(before.labels, now.labels, layout(longer))]
+        if now.concepts:
+            axes.append(Axis(before.concepts, now.concepts, layout(now.replace(concepts=[*now.concepts, "another"]))))
+        transfer(self.weights_for(earlier, model.reader), model.network.state_dict(), axes)
 
     def gpu_memory(self, data: TrainingData) -> float:
         model, examples = self.untrained(data, 0, torch.device("cpu"))

@@ -2,6 +2,7 @@
 
 import re
 
+from icdlab.evaluation.long_tail import THIN_SUPPORT
 from icdlab.evaluation.results import HEADLINE
 from icdlab.evaluation.trials import MODEL, Trial
 from icdlab.explain.results import Denial
@@ -10,7 +11,7 @@ from icdlab.models.manifest import model_name, read_manifest
 from icdlab.report.findings import Findings
 from icdlab.report.wording import metric_name, with_interval
 
-WEAK_F1, MIN_SUPPORT, LITTLE_EVIDENCE, LISTED = 0.5, 5, 0.5, 15
+WEAK_F1, LITTLE_EVIDENCE, LISTED = 0.5, 0.5, 15
 SAW_MIMIC = ("bioclinical", "clinicalbert", "keptlongformer", "clinical-longformer", "pm-m3")
 
 
@@ -21,7 +22,7 @@ def model_card(trial: Trial, findings: Findings) -> str:
     supported = [
         (f1, code)
         for code, f1, count in zip(cohort.labels, tested.per_code["f1"], evaluation.codes.test, strict=True)
-        if count >= MIN_SUPPORT and f1 is not None
+        if count >= THIN_SUPPORT and f1 is not None
     ]
     weak = [f"{_text(code)} ({f1:.2f})" for f1, code in sorted(supported) if f1 < WEAK_F1]
     unevidenced = [
@@ -41,13 +42,15 @@ def model_card(trial: Trial, findings: Findings) -> str:
         f"data hash {cohort.data_hash}, split hash {cohort.split_hash}.",
         *(f"- {notice}" for notice in cohort.notices),
         f"- Encoder: {_encoder(trial)}",
+        *([f"- It started from {_text(parent)}."] if (parent := trial.record.started_from) else []),
         f"- Threshold: {trial.record.threshold:g}, tuned on validation.",
         *(["- It was still improving on validation when its epochs ran out."] * trial.record.still_improving),
         f"- Evidence: {read_manifest(trial.folder / MODEL).evidence_method}, chosen on validation.",
         f"- Denial test: {_denial(findings.explanation.models[trial.variant].denial)}",
         f"- Notes longer than its context: {trial.record.truncated_share:.0%}.",
         f"- Weak codes (test F1 under {WEAK_F1}): {_listed(weak)}.",
-        f"- Codes with too few test notes to judge: {len(cohort.labels) - len(supported):,}.",
+        f"- Codes with fewer than {THIN_SUPPORT} test notes, too few to judge: "
+        f"{len(cohort.labels) - len(supported):,}.",
         *([f"- Codes for which it seldom finds supporting text: {_listed(unevidenced)}."] if unevidenced else []),
         "",
         f"| On {evaluation.notes:,} test notes | Value and 95% interval |",

@@ -25,6 +25,7 @@ STYLE = {
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # TrueType, since journals refuse Type 3
     "svg.hashsalt": "icdlab",
     "text.parse_math": False,
 }
@@ -120,8 +121,10 @@ def prevalence(findings: Findings) -> Figure:
     return figure
 
 
-def frequency_groups(findings: Findings) -> Figure:
+def frequency_groups(findings: Findings) -> Figure | None:
     groups = {name: size for name, size in findings.evaluation.bins.items() if name in FREQUENCY_GROUPS}
+    if not groups:
+        return None
     figure, panels = _panels(len(groups), 5, 0.24 * len(findings.models) + 0.4, sharey=True)
     for axes, (name, size) in zip(panels, groups.items(), strict=True):
         _intervals(axes, {model: found.metrics[f"macro_auc {name}"] for model, found in findings.models.items()})
@@ -133,12 +136,14 @@ def frequency_groups(findings: Findings) -> Figure:
 def calibration(findings: Findings) -> Figure:
     figure, panels = _panels(len(findings.models), 4, 1.8, sharex=True, sharey=True)
     for axes, (name, model) in zip(panels, findings.models.items(), strict=True):
-        cells, stated, observed = np.array(
-            [model.reliability.cells, model.reliability.stated, model.reliability.observed]
-        )
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, linestyle=":")
-        axes.plot(stated[cells >= 5], observed[cells >= 5], ".-", color=BLUE, linewidth=1.2)
+        lines = {"the model's own": (model.reliability, BLUE), "calibrated": (model.best_seed.calibrated, GREEN)}
+        for label, (bins, colour) in lines.items():
+            if bins:
+                cells, stated, observed = np.array([bins.cells, bins.stated, bins.observed])
+                axes.plot(stated[cells >= 5], observed[cells >= 5], ".-", color=colour, linewidth=1.2, label=label)
         axes.set_title(name)
+    figure.legend(handles=panels[0].lines[1:], loc="outside upper center", ncols=2)
     figure.supxlabel("Stated probability (bins with five cells or more)", fontsize=9)
     figure.supylabel("Share that is right", fontsize=9)
     return figure

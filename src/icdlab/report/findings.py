@@ -7,6 +7,7 @@ from icdlab.data.corpus import Corpus
 from icdlab.data.validation.results import CheckResult
 from icdlab.evaluation.results import Evaluation, VariantResult
 from icdlab.evaluation.trials import Trial
+from icdlab.evaluation.use import InUse
 from icdlab.explain.results import Explanation, Interpretability
 from icdlab.features.articles import Coverage, Topic
 
@@ -30,6 +31,10 @@ class Findings:
     @property
     def models(self) -> dict[str, VariantResult]:
         return self.evaluation.ranked
+
+    @property
+    def in_use(self) -> dict[str, InUse]:
+        return {name: model.best_seed for name, model in self.models.items()}
 
     @property
     def interpretability(self) -> dict[str, Interpretability]:

@@ -48,8 +48,10 @@ def concept_tables(findings: Findings) -> Iterator[Table]:
     yield Table(
         "concept-metrics",
         "Concept metrics",
-        "Each model's best seed, at 0.5. CSTPR and CCR are bounded by recall, and CIM grows with the scale of a "
-        "model's states. Concept F1 and AUC are against rule-based labels, not people's.",
+        "Each model's best seed, at 0.5. CSTPR is the concept-supported true positive rate, CCR the "
+        "concept-conditioned recall, and CIM the concept influence magnitude. The first two are bounded by recall, "
+        "and CIM grows with the scale of a model's states. Concept F1 and AUC are against rule-based labels, not "
+        "people's. Ledger's concepts are built on those same rules, so its two are high by construction.",
         ["Model", *CONCEPT_COLUMNS.values()],
         [
             [name, *(with_interval(found.get(key)) for key in CONCEPT_COLUMNS)]

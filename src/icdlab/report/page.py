@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
+from icdlab.evaluation.long_tail import THIN_SUPPORT
 from icdlab.files.atomic import atomic
-from icdlab.report import interpretability, provenance, results
+from icdlab.report import interpretability, provenance, results, use
 from icdlab.report.figures import FIGURES
 from icdlab.report.findings import Findings
 from icdlab.report.model_page import write_model_pages
 from icdlab.report.rendering import draw, render
 from icdlab.report.table import Table
-
-THIN_SUPPORT = 10  # test notes per code
 
 
 def write_report(findings: Findings, out: Path, restricted_cases: Path) -> None:
@@ -30,6 +29,8 @@ def write_report(findings: Findings, out: Path, restricted_cases: Path) -> None:
         "trained_from": provenance.trained_from(findings),
         "figures": draw(FIGURES, findings, out / "figures"),
         "thin_codes": sum(count < THIN_SUPPORT for count in findings.evaluation.codes.test),
+        "thin_support": THIN_SUPPORT,
+        "hidden_groups": use.hidden_groups(findings.in_use),
         "elsewhere": restricted_cases.name if restricted and cases else None,
     }
     (out / "index.html").write_text(
@@ -56,11 +57,14 @@ def _tables(findings: Findings) -> list[Table]:
         ),
         *results.bins(findings),
         *results.per_code(findings),
-        results.by_model(findings, "calibration", "Calibration (lower is better)", ["calibration_error", "brier"]),
+        use.operating_points(findings.in_use),
+        use.groups(findings.in_use),
+        results.calibration(findings),
         *interpretability.concept_tables(findings),
         interpretability.rounding(findings),
         interpretability.top_concepts(findings),
         *interpretability.evidence_tables(findings),
+        provenance.cohort(findings),
         provenance.funnel(findings),
         provenance.validation(findings),
         provenance.cost(findings),

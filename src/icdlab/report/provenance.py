@@ -3,6 +3,9 @@
 from collections import Counter
 from statistics import mean
 
+import numpy as np
+
+from icdlab.data.given_splits import SPLITS
 from icdlab.evaluation.trials import by_variant
 from icdlab.report.findings import Findings
 from icdlab.report.table import Table
@@ -10,6 +13,27 @@ from icdlab.report.wording import MISSING
 from icdlab.trials.provenance import Provenance
 
 SHOWN_LIBRARIES = ("torch", "transformers", "scikit-learn")
+
+
+def cohort(findings: Findings) -> Table:
+    corpus, rows = findings.corpus, []
+    words = np.array([len(text.split()) for text in corpus.texts()])
+    for split in SPLITS:
+        own = corpus.rows(split)
+        targets, quartiles = corpus.targets[own], np.percentile(words[own], [50, 25, 75])
+        rows.append(
+            [
+                split,
+                f"{len(own):,}",
+                f"{len(set(corpus.patients[own])):,}" if corpus.record.has_patients else MISSING,
+                "{:,.0f} [{:.0f}, {:.0f}]".format(*quartiles),
+                f"{targets.sum() / len(own):.1f}",
+                f"{(targets.sum(axis=0) > 0).sum():,}",
+                f"{(targets.sum(axis=1) == 0).mean():.1%}",
+            ]
+        )
+    header = ["Split", "Notes", "Patients", "Words", "Labels per note", "Distinct labels", "Notes without a label"]
+    return Table("cohort", "The cohort", "Words are the median and the quartiles per note.", header, rows)
 
 
 def funnel(findings: Findings) -> Table:

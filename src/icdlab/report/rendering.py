@@ -13,7 +13,6 @@ from icdlab.report.figures import GREY, STYLE
 from icdlab.report.findings import Findings
 from icdlab.report.wording import figure, metric_name, with_interval
 
-ROWS_SHOWN = 100  # longer tables are whole in their CSV files
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -38,11 +37,11 @@ def draw(
     return uris
 
 
-def render(template: str, context: dict[str, Any]) -> str:
-    loader = FileSystemLoader(Path(__file__).parent)
+def render(template: str, context: dict[str, Any], *folders: Path) -> str:
+    """`folders` hold templates besides the report's own."""
+    loader = FileSystemLoader([Path(__file__).parent, *folders])
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.globals |= {"figure": figure, "metric_name": metric_name, "with_interval": with_interval}
-    environment.globals["rows_shown"] = ROWS_SHOWN
     return environment.get_template(template).render(context)

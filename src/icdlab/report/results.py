@@ -27,21 +27,31 @@ def leaderboard(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Table:
         [
             name + STILL_IMPROVING * model.still_improving,
             str(len(model.trials)) if model.seeded else MISSING,
+            figure(model.validation),
             figure(model.metrics[primary].sd),
             *(with_interval(model.metrics[metric]) for metric in metrics),
         ]
         for name, model in evaluation.ranked.items()
     ]
     rows.append(
-        [f"({BASELINE})", MISSING, MISSING, *(with_interval(evaluation.baseline[metric]) for metric in metrics)]
+        [
+            f"({BASELINE})",
+            MISSING,
+            figure(evaluation.baseline_validation),
+            MISSING,
+            *(with_interval(evaluation.baseline[metric]) for metric in metrics),
+        ]
     )
     note = (
-        f"{evaluation.notes:,} test notes. {INTERVALS} SD is that of the first metric between seeds. "
+        f"{evaluation.notes:,} test notes. {INTERVALS} "
+        "Validation is the first metric there, and SD its spread between seeds on test. "
         "Tuned thresholds come from validation. The last row gives every note the training prevalence."
     )
     if any(model.still_improving for model in evaluation.models.values()):
         note += " A model that was still improving ran out of training.epochs, and more might raise its figures."
-    return Table("leaderboard", "Leaderboard", note, ["Model", "Seeds", "SD", *map(metric_name, metrics)], rows)
+    return Table(
+        "leaderboard", "Leaderboard", note, ["Model", "Seeds", "Validation", "SD", *map(metric_name, metrics)], rows
+    )
 
 
 def without_twins(evaluation: Evaluation) -> Table:
@@ -63,9 +73,25 @@ def by_model(findings: Findings, name: str, title: str, metrics: Sequence[str], 
 def more_metrics(findings: Findings) -> Iterator[Table]:
     yield by_model(findings, "ranking", "Ranking", ["micro_auc", *RANKING])
     yield by_model(findings, "precision-recall", "Precision and recall at 0.5", RATES)
-    yield by_model(findings, "precision-recall-tuned", "Precision and recall, tuned", [rate + TUNED for rate in RATES])
+    yield by_model(
+        findings,
+        "precision-recall-tuned",
+        "Precision and recall, tuned",
+        [rate + TUNED for rate in (*RATES, "exact_match")],
+    )
     others = [name + suffix for name in ("macro_f1_present", "macro_f1_harmonic") for suffix in ("", TUNED)]
     yield by_model(findings, "other-definitions", "The literature's other definitions", [*others, "ksi_top10_recall"])
+
+
+def calibration(findings: Findings) -> Table:
+    metrics = ("calibration_error", "brier")
+    rows = [
+        [name, *(with_interval(model.metrics[m]) for m in metrics), with_interval(model.best_seed.calibrated_error)]
+        for name, model in findings.models.items()
+    ]
+    note = f"{INTERVALS} The last column is of the best seed's probabilities, once calibrated on validation."
+    header = ["Model", *map(metric_name, metrics), "Error once calibrated"]
+    return Table("calibration", "Calibration (lower is better)", note, header, rows)
 
 
 def published(findings: Findings) -> Iterator[Table]:
@@ -91,9 +117,9 @@ def comparisons(name: str, title: str, pairs: Sequence[Comparison]) -> Table:
             + (" (this run only)" if pair.this_run_only else "")
             + STILL_IMPROVING * bool(pair.still_improving),
             with_interval(pair.difference, signed=True),
-            p_value(pair.p_holm),
+            p_value(pair.p_holm, pair.p <= pair.least_p),
             with_interval(pair.paired_bootstrap, signed=True),
-            p_value(pair.paired_bootstrap.p),
+            p_value(pair.paired_bootstrap.p, pair.paired_bootstrap.p <= pair.least_p),
         ]
         for pair in pairs
     ]

@@ -12,9 +12,10 @@ NAMES = {
     "macro_f1_harmonic": "Macro-F1, harmonic",
     "ksi_top10_recall": "Top-10 recall (KSI)",
     "calibration_error": "Calibration error",
+    "exact_match": "Exact match",
     "brier": "Brier score",
 }
-MISSING = "–"
+MISSING, AT_MOST = "–", "≤"
 
 
 def metric_name(metric: str, threshold: bool = True) -> str:
@@ -38,5 +39,6 @@ def with_interval(bounds: Interval | None, signed: bool = False) -> str:
     return f"{figure(bounds.value, signed)} [{figure(bounds.low, signed)}, {figure(bounds.high, signed)}]"
 
 
-def p_value(p: float) -> str:
-    return f"{p:.3f}" if p >= 0.001 else f"{p:.1e}"
+def p_value(p: float, is_at_floor: bool = False) -> str:
+    """A bootstrap cannot tell how far below its floor a p-value is."""
+    return AT_MOST * is_at_floor + (f"{p:.3f}" if p >= 0.001 else f"{p:.1e}")

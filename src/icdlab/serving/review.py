@@ -1,18 +1,14 @@
-"""What the review page shows of one note, and its search for codes."""
+"""What the review page shows of one note."""
 
-from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from icdlab.coder import Coder
 from icdlab.concepts.mentions import MentionFinder
 from icdlab.concepts.vocabulary import read_vocabulary
 from icdlab.models.ledger.account import Line
-from icdlab.text.letters import fold
 
 SHOWN = 8  # codes, if fewer are assigned
 ACCOUNT_CODES = 150  # that an edit could bring into view
-MATCHES = 12
 
 
 class Reviewer:
@@ -32,29 +28,6 @@ class Reviewer:
             zip(scores.codes, scores.matrix[0].tolist(), strict=True), key=lambda pair: -pair[1]
         )
         return result.as_json() | {"mentions": mentions, "concept_scores": concepts}
-
-    def search(self, query: str) -> list[dict[str, str]]:
-        """By the start of a code, or by all the words of the query. The model's own codes come first."""
-        words, start = fold(query).split(), query.strip().upper().replace(".", "")
-        found = (
-            code
-            for code, title in self._searchable.items()
-            if code.upper().replace(".", "").startswith(start) or all(word in title for word in words)
-        )
-        codes = list(islice(found, MATCHES)) if words else []
-        exact = self.coder.system.typed(query)
-        if exact and (exact in self._searchable or self.coder.title(exact)):
-            codes = [exact, *(code for code in codes if code != exact)]
-        return [{"code": code, "title": self.coder.title(code)} for code in codes]
-
-    @cached_property
-    def _searchable(self) -> dict[str, str]:
-        system, labels = self.coder.system, self.manifest.titles
-        others = system.diagnosis_codes()
-        if all(system.category(code) == code for code in labels):
-            others = [system.category(code) for code in others]
-        titles = {code: fold(self.coder.title(code)) for code in dict.fromkeys([*labels, *others])}
-        return dict(sorted(titles.items(), key=lambda item: (item[0] not in labels, len(item[1]))))
 
     def _account(self, text: str) -> dict[str, Any]:
         account = self.coder.account(text)

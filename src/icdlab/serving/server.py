@@ -1,4 +1,4 @@
-"""`icdlab serve`."""
+"""The server of `icdlab serve` and `icdlab review`."""
 
 import uvicorn
 
@@ -6,26 +6,31 @@ from icdlab.coder import Coder
 from icdlab.errors import IcdlabError
 from icdlab.serving.app import create_app
 from icdlab.serving.guard import is_loopback
+from icdlab.serving.queue import Queue
 from icdlab.terminal import say
 
 MIN_TOKEN_CHARACTERS = 16
 GRACE_SECONDS = 5  # for requests to end after SIGTERM; a stalled upload never would
 
 
-def serve(ref: str | None, host: str, port: int, token: str | None, trust_code: bool = False) -> None:
+def require_token(host: str, token: str | None) -> str | None:
     if (token or not is_loopback(host)) and len(token or "") < MIN_TOKEN_CHARACTERS:
         raise IcdlabError(
             f"serving on {host} needs a token of at least {MIN_TOKEN_CHARACTERS} characters in ICDLAB_TOKEN; "
             "`openssl rand -hex 24` makes one"
         )
-    coder = Coder.load(ref, trust_code=trust_code)
+    return token
+
+
+def serve(coder: Coder, host: str, port: int, token: str | None, queue: Queue | None = None) -> None:
+    require_token(host, token)
     coder.predict("warming up", top=1)
     say(f"Serving {coder.name} at http://{f'[{host}]' if ':' in host else host}:{port}/ (Ctrl-C stops it)")
     if coder.warning:
         say(coder.warning, "bold red")
     if not is_loopback(host):
         say("Notes cross the network unencrypted unless a TLS proxy stands in front.", "yellow")
-    app = create_app(coder, token)
+    app = create_app(coder, token, queue)
     uvicorn.run(
         app, host=host, port=port, log_level="warning", server_header=False, timeout_graceful_shutdown=GRACE_SECONDS
     )

@@ -3,10 +3,13 @@
 import gzip
 import io
 import zlib
+from collections.abc import Iterator
+from typing import Any
 
 from icdlab.errors import IcdlabError
 from icdlab.files.formats import unpacked_size
 from icdlab.files.notes import id_of_file, parse_notes
+from icdlab.files.reviews import holds_reviews, parse_reviews
 from icdlab.files.tables import table_suffix
 
 MAX_UNPACKED_BYTES = 64 * 2**20
@@ -17,14 +20,24 @@ class TooLarge(IcdlabError):
     pass
 
 
-def read_upload(name: str, data: bytes) -> list[dict[str, str | None]]:
+def read_upload(name: str, data: bytes) -> list[dict[str, Any]]:
+    """The page's own download comes back with its reviews. Empty notes are left out."""
     notes, size = [], 0
-    for note in parse_notes(io.BytesIO(_unpacked(name, data)), name, id_of_file(name)):
-        notes.append({"id": note.id, "text": note.text, "patient_id": note.patient})
-        size += len(note.text)
+    for note in _parse(io.BytesIO(_unpacked(name, data)), name):
+        notes += [note] if note["text"].strip() else []
+        size += len(note["text"])
         if len(notes) > MAX_UPLOADED_NOTES or size > MAX_UNPACKED_BYTES:
             raise _too_large(name)
+    if not notes:
+        raise IcdlabError(f"{name} holds no text")
     return notes
+
+
+def _parse(stream: io.BytesIO, name: str) -> Iterator[dict[str, Any]]:
+    if holds_reviews(stream, name):
+        return (note.model_dump() for note in parse_reviews(stream, name).values() if not note.review.removed)
+    notes = parse_notes(stream, name, id_of_file(name))
+    return ({"id": note.id, "text": note.text, "patient_id": note.patient} for note in notes)
 
 
 def _unpacked(name: str, data: bytes) -> bytes:

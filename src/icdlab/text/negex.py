@@ -16,6 +16,7 @@ from icdlab.text.assertions import AFFIRMED, Judgement
 from icdlab.text.letters import Letters
 from icdlab.text.matching import Matcher
 
+CUES = Path(__file__).with_suffix(".yaml")
 WORDS_BETWEEN = 5
 CANDIDATE = re.compile(r"[.!?;](?=\s|$)|(?<=[a-z]{2})\.(?=[A-Z][a-z])|\n")
 ITEM = re.compile(r"[^\S\n]*(?:\n|\Z|[-*#•·]|\d{1,2}[.)]\s|[A-Za-zÀ-ÿ][\w /&-]{1,40}:)")
@@ -34,7 +35,7 @@ class _Cues(Settings):
 
 @cache
 def _cues() -> tuple[Matcher, list[str]]:
-    content = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.CSafeLoader)
+    content = yaml.load(CUES.read_bytes(), yaml.CSafeLoader)
     roles = {cue: role for role, cues in parse(_Cues, content, "negex.yaml").cues.items() for cue in cues}
     return Matcher(roles), list(roles.values())
 

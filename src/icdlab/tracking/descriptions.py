@@ -10,7 +10,7 @@ from icdlab.evaluation.trials import TrialRecord
 from icdlab.files.records import Record
 from icdlab.trials.provenance import Provenance
 
-Kind = Literal["trial", "search", "variant", "sweep"]
+Kind = Literal["trial", "search", "variant", "sweep", "evaluation"]
 Metrics = Mapping[str, float | None]
 COSTS = ("seconds", "peak_memory_mb", "peak_gpu_memory_mb", "threshold", "truncated_share")
 
@@ -45,7 +45,7 @@ def curve_metrics(point: Metrics) -> Metrics:
 
 def summary_metrics(record: TrialRecord) -> Metrics:
     costs = {name: getattr(record, name) for name in COSTS}
-    return {f"val_{name}": record.validation[name] for name in ALL_METRICS} | costs
+    return {f"val_{name}": record.validation.get(name) for name in ALL_METRICS} | costs
 
 
 def with_bounds(prefix: str, intervals: Mapping[str, Interval]) -> Metrics:

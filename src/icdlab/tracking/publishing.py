@@ -13,7 +13,7 @@ from typing import Any
 from icdlab.data.cohort_record import CohortRecord
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.results import HEADLINE, Evaluation
-from icdlab.evaluation.trials import MODEL, Trial, by_variant
+from icdlab.evaluation.trials import MODEL, Trial, TrialRecord, by_variant
 from icdlab.explain.results import Explanation
 from icdlab.files.hashing import hash_folder, hash_value
 from icdlab.models.manifest import read_manifest
@@ -98,7 +98,7 @@ class Publisher:
             self.runs.log(run, summary_metrics(record))
             own = {"device": record.device, "cores": record.cores, "computation": record.computation}
             self.runs.set_params(run, own | flat({"library": record.libraries}))
-            self.runs.tag(run, {"still_improving": str(record.still_improving).lower()})
+            self.runs.tag(run, {"still_improving": str(record.still_improving).lower(), **_lineage(record)})
             if run.info.status != "FINISHED":
                 self.runs.close(run, at=record.started and record.started + record.seconds)
         return run
@@ -121,7 +121,11 @@ class Publisher:
         metric, record = self.sweep.evaluation.metric, trial.record
         validation = {f"val_{metric}": record.score(metric)}
         tags = {"threshold": record.threshold, "still_improving": str(record.still_improving).lower(), **validation}
-        tags |= {"sensitivity": read_manifest(trial.folder / MODEL).sensitivity, **record.task.as_json()}
+        tags |= {
+            "sensitivity": read_manifest(trial.folder / MODEL).sensitivity,
+            **record.task.as_json(),
+            **_lineage(record),
+        }
         if model_id := self.registry.register(trial, run, card, tags):
             self.runs.log(run, {**validation, **tested}, model_id)
 
@@ -206,6 +210,10 @@ class Publisher:
         marker = hold_open(self.tracker.journal, run.info.run_id, os.getpid())
         yield run
         marker.unlink()
+
+
+def _lineage(record: TrialRecord) -> dict[str, str]:
+    return {"started_from": record.started_from} if record.started_from else {}
 
 
 def _own_code(trial: Trial) -> str | None:

@@ -13,6 +13,7 @@ from icdlab.tracking.tracker import Tracker
 
 Run = Any  # MLflow's
 RECORD = "record"  # the folder of a run's artifacts from which it can be repeated
+APART = {"search": "-searches", "evaluation": "-evaluations"}  # these kinds have experiments of their own
 DESCRIBED = "icdlab.described"  # set last, so a run without it is described again
 
 
@@ -120,7 +121,7 @@ class Runs:
             self.client.set_terminated(run_id, "KILLED")
 
     def _experiment_of(self, kind: Kind) -> str:
-        return self.tracker.experiment(self.client, "-searches") if kind == "search" else self.experiment
+        return self.tracker.experiment(self.client, APART[kind]) if kind in APART else self.experiment
 
     def _write(self, run: Run, metrics: Metrics, step: int, at: float | None, model_id: str | None = None) -> None:
         from mlflow.entities import Metric

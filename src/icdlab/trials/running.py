@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from filelock import FileLock
 
+from icdlab.evaluation.reliance import Reliance
 from icdlab.evaluation.scoring import measure, split_scorer
 from icdlab.evaluation.thresholds import tune_threshold
 from icdlab.evaluation.trials import MODEL, TRIAL_RECORD, TrialRecord
@@ -17,6 +18,7 @@ from icdlab.files.atomic import atomic_folder, remove
 from icdlab.files.hashing import versions
 from icdlab.models.manifest import Manifest, model_name
 from icdlab.models.saved import SavedModel
+from icdlab.models.starting import started_from
 from icdlab.training.device import device_name
 from icdlab.training.session import Session
 from icdlab.trials.cost import measure_cost
@@ -65,6 +67,7 @@ def _train(job: Job, session: Session, out: Path) -> None:
     threshold = tune_threshold(scorer.gold, scorer.scores, model.least_threshold)
     if model.usual_threshold and len(scorer.gold) < ENOUGH_TO_TUNE:
         threshold = model.usual_threshold
+    reliance = Reliance.fit(scorer, corpus.patients[corpus.rows("val")], threshold, model.least_threshold)
     texts = list(corpus.texts(corpus.rows("val")))
     manifest = Manifest.of(
         corpus.record,
@@ -72,6 +75,7 @@ def _train(job: Job, session: Session, out: Path) -> None:
         model=variant.model,
         settings=variant.settings,
         threshold=threshold,
+        reliance=reliance,
         evidence_method=choose_method(EvaluatedModel(corpus, texts, model, val, threshold, seed=0, split="val")),
     )
     SavedModel(manifest, model, variant.own_code).save(out / MODEL)
@@ -96,5 +100,7 @@ def _train(job: Job, session: Session, out: Path) -> None:
         peak_gpu_memory_mb=cost.peak_gpu_memory_mb,
         started=started,
         cores=session.cores,
+        reliance=reliance,
+        started_from=started_from(job.data),
         libraries=versions(*LIBRARIES),
     ).write(out / TRIAL_RECORD)

@@ -45,6 +45,7 @@ def inputs_of(workspace: Workspace, stage: str) -> list[Input]:
     if stage == "extract":
         source = workspace.written("source", SourceSettings)
         paths = [Input("source.paths", path, source_of(source).files) for path in source.paths]
+        paths += [Input("source.reviewed", path) for path in source.reviewed]
         return paths + named("source.titles", "source.evidence")
     if stage == "cohort":
         articles = named("knowledge.articles") if settings.get("cohort.labels.with_article") else []
@@ -93,7 +94,7 @@ def _named_by_models(workspace: Workspace) -> Iterator[Input]:
             if (
                 _may_be_path(value)
                 and files.is_known(value)
-                and (key.endswith(("encoder.name", "encoder")) or not files.locate(value).is_dir())
+                and (key.endswith(("encoder.name", "encoder", "start_from")) or not files.locate(value).is_dir())
             ):
                 yield Input(f"models.{name}.{key}", Path(value))
 

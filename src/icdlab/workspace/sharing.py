@@ -62,9 +62,11 @@ def _require_said_of_these_files(workspace: Workspace, source: SourceSettings) -
     declared = [*source.open_paths, *(earlier if last.get("sensitivity") == "open" else ())]
     is_inherited = workspace.params["preset"].startswith("codiesp") and source.kind != "codiesp"
     others = [
-        path for path in source.paths if not any(path.resolve().is_relative_to(own.resolve()) for own in declared)
+        path
+        for path in (*source.paths, *source.reviewed)
+        if not any(path.resolve().is_relative_to(own.resolve()) for own in declared)
     ]
-    if others and (declared or is_inherited):
+    if others and (declared or is_inherited or source.reviewed):
         raise IcdlabError(
             f"source.sensitivity is open, but that was said of other files than {others[0]}. Set it to restricted; "
             "or, if those notes may be public too, add their path to source.open_paths"

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from icdlab.data.extract import Extract
 from icdlab.data.source_settings import SourceSettings
+from icdlab.data.sources.mimic_groups import GROUP_TABLES, read_groups
 from icdlab.data.sources.physionet import Release, find_table
 from icdlab.data.sources.source import Source
 from icdlab.knowledge.systems import ICD9, ICD10, SYSTEMS
@@ -27,7 +28,7 @@ class Mimic(Source):
     note_table: str
 
     def files(self, path: Path) -> list[Path]:
-        return [file for name in (*CODE_TABLES, self.note_table) if (file := find_table([path], name))]
+        return [file for name in (*CODE_TABLES, *GROUP_TABLES, self.note_table) if (file := find_table([path], name))]
 
 
 class Mimic4(Mimic):
@@ -38,6 +39,7 @@ class Mimic4(Mimic):
         release.require("diagnoses_icd", IV_HOSP.format("diagnoses_icd"))
         notes = release.require(self.note_table, IV_NOTE)
         _read_codes(release, ["icd_code", "icd_version"])
+        read_groups(release, settings.groups, is_fourth=True)
         extract.write_notes(_iv_notes(release, notes))
 
 
@@ -49,6 +51,7 @@ class Mimic3(Mimic):
         release.require("DIAGNOSES_ICD", III.format("DIAGNOSES_ICD"))
         notes = release.require(self.note_table, III.format(self.note_table))
         _read_codes(release, ["icd9_code"])
+        read_groups(release, settings.groups, is_fourth=False)
         extract.write_notes(_iii_notes(release, notes))
 
 

@@ -25,6 +25,10 @@ class Source(ABC):
         if not settings.code_system.has_rules:
             raise IcdlabError(f"source.system: the codes of {settings.kind} have a system; set icd10 or icd9")
 
+    def reviews(self, settings: SourceSettings) -> list[Path]:
+        """Those of its files that come from the review page."""
+        return []
+
     def preview(self, settings: SourceSettings) -> list[str]:
         """What it takes the files for, after a glance at them. It stops if it cannot tell."""
         return []

@@ -1,13 +1,13 @@
 """A user's own tables: notes, and their codes beside them or in tables of diagnoses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from icdlab.data.extract import CODES, NOTES, TITLES, Extract
+from icdlab.data.extract import CODES, DATE, NOTES, TITLES, TRAITS, Extract
 from icdlab.data.given_splits import split_of
 from icdlab.data.source_settings import SourceSettings
 from icdlab.data.sources.evidence import read_span_table
@@ -19,6 +19,7 @@ from icdlab.files.hashing import hash_file
 from icdlab.files.named import data_files
 from icdlab.files.note_rows import NoteRows, note_rows
 from icdlab.files.notes import Note
+from icdlab.files.reviews import is_review_file
 from icdlab.files.tables import TABLE_SUFFIXES, Row, read_table, table_suffix
 from icdlab.knowledge.cells import EMPTY
 from icdlab.knowledge.codes import CodeSystem
@@ -27,6 +28,7 @@ from icdlab.text.markup import plain
 
 BATCH_ROWS = 2000
 VERSION_COLUMNS = ("icdversion", "codesystem", "codetype", "vocabularyid")
+UNSAID = ("", "null", "nan", "n/a", "#n/a")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -48,15 +50,23 @@ class PlainTable(Source):
             if not self.files(path):
                 raise IcdlabError(f"source.paths: {path} holds no table")
 
+    def reviews(self, settings: SourceSettings) -> list[Path]:
+        return list(filter(is_review_file, self._paths(settings)))
+
     def preview(self, settings: SourceSettings) -> list[str]:
         tables, folders = self._tables(settings), [path for path in settings.paths if path.is_dir()]
         unread = [file.name for path in folders for file in sorted(set(data_files(path)) - set(self.files(path)))]
         listed = ", ".join(unread[:3]) + f" and {len(unread) - 3:,} more" * (len(unread) > 3)
-        return [*tables.described(), *([f"Not read, unless named in source.paths: {listed}."] if unread else [])]
+        reviews = [f"{path.name} holds reviews." for path in self.reviews(settings)]
+        return [
+            *tables.described(),
+            *reviews,
+            *([f"Not read, unless named in source.paths: {listed}."] if unread else []),
+        ]
 
     def read(self, settings: SourceSettings, extract: Extract) -> None:
         tables, system = self._tables(settings), settings.code_system
-        reader = _Reader(tables, system, extract)
+        reader = _Reader(tables, system, extract, settings.groups)
         for table in tables.holding("titles"):
             read_titles(table.path, system, extract)
         for table in tables.holding("diagnoses"):
@@ -64,6 +74,7 @@ class PlainTable(Source):
         notes = (note for table in tables.holding("notes") for note in reader.read_notes(table))
         extract.write_notes(pa.Table.from_pylist(batch, NOTES) for batch in in_batches(notes, BATCH_ROWS))
         extract.codes.append(pa.Table.from_pylist(reader.codes, CODES))
+        extract.traits.append(pa.Table.from_pylist(reader.traits, TRAITS))
         for table in tables.holding("spans") if not settings.evidence else ():
             read_span_table(table.path, system, extract)
         extract.has_patients = tables.has_patients
@@ -72,8 +83,11 @@ class PlainTable(Source):
             extract.files[f"{table.path.parent.name}/" * is_taken + table.path.name] = hash_file(table.path)
 
     def _tables(self, settings: SourceSettings) -> TableSet:
-        paths = list(dict.fromkeys(file for path in settings.paths for file in self.files(path)))
-        return TableSet.of(paths, settings.columns)
+        paths = [path for path in self._paths(settings) if not is_review_file(path)]
+        return TableSet.of(paths, settings.columns, settings.groups) if paths else TableSet([], False, True)
+
+    def _paths(self, settings: SourceSettings) -> list[Path]:
+        return list(dict.fromkeys(file for path in settings.paths for file in self.files(path)))
 
 
 def read_titles(path: Path, system: CodeSystem, extract: Extract) -> None:
@@ -93,8 +107,9 @@ class _Owner(NamedTuple):
 class _Reader:
     """An admission is an encounter or, where codes belong to single notes, a note."""
 
-    def __init__(self, tables: TableSet, system: CodeSystem, extract: Extract) -> None:
-        self.tables, self.system, self.extract = tables, system, extract
+    def __init__(self, tables: TableSet, system: CodeSystem, extract: Extract, groups: Sequence[str]) -> None:
+        self.tables, self.system, self.extract, self.groups = tables, system, extract, groups
+        self.traits: list[dict[str, str]] = []
         self.codes: list[dict[str, Any]] = []
         self._patients: dict[str, str] = {}  # by admission, as the diagnoses give them
         self._owners: dict[str, _Owner] = {}  # by admission
@@ -104,11 +119,13 @@ class _Reader:
         for row in table.rows():
             admission = self._admission(row, table)
             self._add_codes(admission, row, table)
+            self._add_traits(admission, row, table.layout.named(self.groups))
             if table.layout.patient_id:
                 self._patients[admission] = row.key(table.layout.patient_id)
 
     def read_notes(self, table: Table) -> Iterator[dict[str, Any]]:
         """Rows that repeat a note add their codes to it."""
+        traits = table.layout.named(self.groups) | ({DATE: table.layout.date} if table.layout.date else {})
         for found in note_rows(table.rows(), table.layout):
             row, admission = found.rows[0], self._admission(found.rows[0], table)
             if not admission:
@@ -119,9 +136,18 @@ class _Reader:
             if (owner := self._owner(row, table, admission)) is None:
                 self.extract.dropped["no diagnosis, and so no patient"] += 1
             elif note := self._new_note(found, table, admission):
+                self._add_traits(admission, row, traits)
                 date = row.text(table.layout.date).strip() if table.layout.date else ""
                 placed = {"note_id": note.id, "admission": admission, "order": date if ISO_DATE.match(date) else ""}
                 yield placed | owner._asdict() | {"text": plain(note.text)}
+
+    def _add_traits(self, admission: str, row: Row, columns: dict[str, str]) -> None:
+        cells = {name: row.text(column).strip() for name, column in columns.items()}
+        self.traits += [
+            {"admission": admission, "name": name, "value": cell}
+            for name, cell in cells.items()
+            if cell.lower() not in UNSAID
+        ]
 
     def _admission(self, row: Row, table: Table) -> str:
         if self.tables.by_encounter:

@@ -59,6 +59,9 @@ class TableSet:
             raise tables[0].layout.lacks("text")
         for table in notes:
             _require_columns(table.layout, columns, [own.layout for own in diagnoses])
+        for group in groups:
+            if not any(own.layout.named([group]) for own in notes + diagnoses):
+                raise IcdlabError(f"no table of notes or diagnoses has the column '{group}', to give figures by")
         by_encounter = _by_encounter(notes, diagnoses, columns)
         with_patients = [own for own in notes if own.layout.patient_id]
         has_patients = len(with_patients) == len(notes) or any(own.layout.patient_id for own in diagnoses)

@@ -75,7 +75,14 @@ class Names:
 
     @classmethod
     def collect(
-        cls, corpus: Corpus, rows: np.ndarray, seen: list[str], unseen: bool, edits: Path | None, cores: int
+        cls,
+        corpus: Corpus,
+        rows: np.ndarray,
+        seen: list[str],
+        unseen: bool,
+        edits: Path | None,
+        cores: int,
+        inherited: Sequence[tuple[str, str]] = (),
     ) -> "Names":
         system, language = corpus.system, corpus.record.language
         codes = list(seen)
@@ -90,6 +97,7 @@ class Names:
         ]
         labels = {code: number[code] for code in corpus.labels}
         added, banned = _read_edits(edits, labels, system, language) if edits else ([], set())
+        added += [(name, number[code]) for name, code in inherited if code in number]
         # A category of ICD-9 has no title here, but its members do.
         described = [
             title or "; ".join(system.describe(code).terms[:1]) * code.startswith("V")
@@ -99,10 +107,11 @@ class Names:
         added = [
             (what_a_relative_has(name, language) if counting.is_family[code] else name, code) for name, code in added
         ]
+        is_added = set(added)
         given = {
             (stems_of(name, language), code): name
             for name, code in names + added
-            if code < len(seen) or (name, code) in added
+            if code < len(seen) or (name, code) in is_added
         }
         return cls(
             codes=codes,

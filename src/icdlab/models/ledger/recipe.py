@@ -19,7 +19,7 @@ from icdlab.evaluation.scores import Scores
 from icdlab.features.given import FileSpec
 from icdlab.features.spec import FeatureSpec
 from icdlab.files.hashing import versions
-from icdlab.models.base import Recipe, TrainingData
+from icdlab.models.base import TrainingData
 from icdlab.models.ledger.learning import CodedNotes, Learned, learn
 from icdlab.models.ledger.meta_model import MetaModel
 from icdlab.models.ledger.model import LedgerModel
@@ -29,13 +29,15 @@ from icdlab.models.ledger.parameters import Parameters
 from icdlab.models.ledger.qualifiers import ENGLISH
 from icdlab.models.starter.recipe import Starter
 from icdlab.models.starter.taught import Habits, TaughtModel
+from icdlab.models.starting import Continuable
 from icdlab.text.language import language_hash
 from icdlab.training.session import Session
 
+STRONG_LINK = 2.0  # in log-odds, of weight and lead together
 ENOUGH_HELD_OUT = 4000  # notes; once the meta-model has that many, further folds are skipped
 
 
-class Ledger(Recipe):
+class Ledger(Continuable):
     seeded: ClassVar[bool] = False
     uses_spans: ClassVar[bool] = True
 
@@ -50,7 +52,7 @@ class Ledger(Recipe):
 
     def features(self) -> dict[str, FeatureSpec]:
         own: dict[str, FeatureSpec] = {"vocabulary": FileSpec(path=self.vocabulary)} if self.vocabulary else {}
-        return own | (self.starter.features() if self.starter else {})
+        return own | self.start_features() | (self.starter.features() if self.starter else {})
 
     def text_tools(self, corpus: Corpus) -> dict[str, str]:
         languages = [corpus.record.language, *([ENGLISH] if self.near_matches else [])]
@@ -71,9 +73,7 @@ class Ledger(Recipe):
 
         corpus = data.corpus
         rows = np.flatnonzero(np.isin(corpus.splits, ["train", "val"] if self.fit_on_validation else ["train"]))
-        coded = self._coded_notes(
-            corpus, rows, self.vocabulary and data.features["vocabulary"] / self.vocabulary.name, session.cores
-        )
+        coded = self._coded_notes(data, rows, session.cores)
         is_val, everyone = corpus.splits[rows] == "val", np.arange(len(rows))
         patient = np.unique(coded.patients, return_inverse=True)[1]
         count = self.folds if is_val.any() else max(self.folds, len(rows) // ENOUGH_HELD_OUT)
@@ -97,15 +97,30 @@ class Ledger(Recipe):
     def load(self, folder: Path) -> LedgerModel | TaughtModel:
         return TaughtModel.load(folder) if self.starter else LedgerModel(Parameters.load(folder))
 
-    def _coded_notes(self, corpus: Corpus, rows: np.ndarray, edits: Path | None, cores: int) -> CodedNotes:
+    def _coded_notes(self, data: TrainingData, rows: np.ndarray, cores: int) -> CodedNotes:
+        corpus, edits = data.corpus, self.vocabulary and data.features["vocabulary"] / self.vocabulary.name
         gold, beyond_labels = [corpus.codes[row] for row in rows], corpus.record.score_all_codes
         seen = corpus.labels + (sorted(set().union(*gold).difference(corpus.labels)) if beyond_labels else [])
-        names = Names.collect(corpus, rows, seen, beyond_labels and self.near_matches, edits, cores)
+        names = Names.collect(
+            corpus, rows, seen, beyond_labels and self.near_matches, edits, cores, self._inherited(data)
+        )
         notes = Notes.read(corpus.texts(rows), corpus.record.language, cores)
         least = corpus.min_patients(self.min_patients)
         restricted = corpus.record.sensitivity == "restricted"
         targets = indicator(gold, names.codes)
         return CodedNotes(notes, targets, len(corpus.labels), corpus.patients[rows], names, least, restricted)
+
+    def _inherited(self, data: TrainingData) -> list[tuple[str, str]]:
+        """The phrases that spoke strongly for a code in the model that this one starts from, each with that code."""
+        earlier = self.earlier_model(data)
+        ledger = earlier.learned if isinstance(earlier, TaughtModel) else earlier
+        if not isinstance(ledger, LedgerModel):
+            return []
+        own, vocabulary = ledger.parameters, ledger.parameters.vocabulary
+        links = zip(vocabulary.link_concepts, vocabulary.link_codes, own.weights.sum(axis=1), strict=True)
+        return [
+            (vocabulary.phrases[concept].name, own.codes[code]) for concept, code, lift in links if lift >= STRONG_LINK
+        ]
 
 
 def _model(learned: Learned, meta_model: MetaModel, coded: CodedNotes) -> LedgerModel:

@@ -27,6 +27,10 @@ class Encoder(nn.Module):
         """For a lone note, the position of each token among the states."""
         return torch.arange(tokens)
 
+    def onto_tokens(self, attention: Tensor) -> Tensor:
+        """From attention to its states, codes x positions, to what those were made of."""
+        return attention
+
 
 class ExplainedNetwork(Network):
     encoder: Encoder
@@ -42,7 +46,7 @@ class ExplainedNetwork(Network):
             return self._explain_by_gradients(batch, method)
         with torch.no_grad():
             output = self(batch)
-        return output.logits, lambda note, columns: output.attention[method][note, columns]
+        return output.logits, lambda note, columns: self.encoder.onto_tokens(output.attention[method][note, columns])
 
     def gradients(self, summary: Tensor, head_input: Tensor) -> tuple[Tensor, Tensor]:
         """Each logit's gradient at the head's input and at p_t, in closed form (appendix G): B x L x width."""
@@ -66,7 +70,7 @@ class ExplainedNetwork(Network):
                 [p.norm(dim=-1).flatten() for p in times_gradient(output.logits, embedded[0], columns)]
             )
             if method == ATTENTION_GRADIENT:
-                attention = torch.stack(list(output.attention.values())).mean(0)[0]
+                attention = self.encoder.onto_tokens(torch.stack(list(output.attention.values())).mean(0)[0])
                 shared = min(weights.shape[1], attention.shape[1])  # either may end in padding
                 weights = weights[:, :shared] * attention.expand(output.logits.shape[1], -1)[columns, :shared]
             return weights / weights.sum(dim=1, keepdim=True).clamp_min(1e-30)

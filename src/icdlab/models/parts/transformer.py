@@ -69,7 +69,7 @@ class TransformerRecipe(NeuralRecipe):
 
     def features(self) -> dict[str, FeatureSpec]:
         name = SCRATCH if self.encoder.scratch else self.encoder.name
-        return {"tokens": PieceSpec(name=name, revision=self.encoder.revision)}
+        return {"tokens": PieceSpec(name=name, revision=self.encoder.revision)} | self.start_features()
 
     def reader(self, folder: Path) -> PieceReader:
         return PieceReader.load(folder)

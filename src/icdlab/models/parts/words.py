@@ -7,22 +7,26 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from icdlab.features.spec import FeatureSpec
-from icdlab.features.words import PAD, WordReader, WordSpec
+from icdlab.features.words import PAD, UNKNOWN, WordReader, WordSpec
 from icdlab.models.base import TrainingData
-from icdlab.models.neural import Blueprint, NeuralRecipe
+from icdlab.models.neural import Blueprint, NeuralModel, NeuralRecipe
 from icdlab.models.parts.attribution import Encoder, ExplainedNetwork
 from icdlab.models.parts.heads import Encoded, LabelAttention
 from icdlab.training.batching import Batch, length_mask
 from icdlab.training.losses import bce
 from icdlab.training.network import Output
 
+EMBEDDING = "encoder.embedding.weight"
+
 
 class Body(nn.Module):
     """Vectors B x N x e, zero where the mask B x N is false, to states B x N x width."""
 
     width: int
+    window = (0, 0)  # how many words before and after its own a state is made of, if it is a convolution's
 
 
 class WordRecipe(NeuralRecipe):
@@ -38,10 +42,21 @@ class WordRecipe(NeuralRecipe):
         return LabelAttention(width, labels)
 
     def features(self) -> dict[str, FeatureSpec]:
-        return {"tokens": self.words}
+        return {"tokens": self.words} | self.start_features()
 
     def reader(self, folder: Path) -> WordReader:
         return WordReader.load(folder)
+
+    def reader_after(self, earlier: WordReader, own: WordReader) -> WordReader:
+        return WordReader(list(dict.fromkeys(own.words + earlier.words)))
+
+    def weights_for(self, earlier: NeuralModel, reader: WordReader) -> dict[str, Tensor]:
+        """A new word starts as the unknown word, which is how the earlier model read it."""
+        weights, rows = (
+            earlier.network.state_dict(),
+            [PAD, UNKNOWN, *earlier.reader.ids_of_words(reader.words).tolist()],
+        )
+        return weights | {EMBEDDING: weights[EMBEDDING][rows]}
 
     def network(self, blueprint: Blueprint) -> ExplainedNetwork:
         return LabelAttentionNetwork(self, blueprint)
@@ -57,7 +72,16 @@ class WordEncoder(Encoder):
         self.width, self.limit = self.body.width, recipe.max_tokens
 
     def initialise(self, data: TrainingData) -> None:
-        self.embedding.weight.data.copy_(torch.from_numpy(np.load(data.features["tokens"] / "vectors.npy")))
+        vectors = torch.from_numpy(np.load(data.features["tokens"] / "vectors.npy"))
+        self.embedding.weight.data[: len(vectors)] = vectors  # any further words are an earlier model's
+
+    def onto_tokens(self, attention: Tensor) -> Tensor:
+        """A convolution's state is made of its whole window, so each word there gets a part of its attention."""
+        before, after = self.body.window
+        if not before + after:
+            return attention
+        padded = F.pad(attention.float()[:, None], (after, before))
+        return F.avg_pool1d(padded, before + after + 1, stride=1)[:, 0]
 
     def embedding_module(self) -> nn.Module:
         return self.embedding

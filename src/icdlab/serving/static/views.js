@@ -4,6 +4,8 @@ import { ASSERTIONS } from "./account.js";
 
 const LINES_SHOWN = 6;
 
+export const $ = (id) => document.getElementById(id);
+
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children.filter((child) => child !== null && child !== false && child !== undefined));
@@ -16,12 +18,15 @@ const percent = (share) => (share > 0.995 ? ">99%" : share < 0.005 ? "<1%" : `${
 export function noteView(current) {
   const marks = current.marks();
   const cuts = [...new Set([0, current.characters.length, ...marks.flatMap(([start, end]) => [start, end])])];
+  const starting = Map.groupBy(marks, ([start]) => start);
+  let open = [];
   cuts.sort((a, b) => a - b);
   const pieces = document.createDocumentFragment();
   cuts.slice(1).forEach((end, place) => {
     const start = cuts[place];
     const text = current.characters.slice(start, end).join("");
-    const kinds = new Set(marks.filter((mark) => mark[0] <= start && start < mark[1]).map((mark) => mark[2]));
+    open = [...open, ...(starting.get(start) ?? [])].filter((mark) => start < mark[1]);
+    const kinds = new Set(open.map((mark) => mark[2]));
     if (kinds.has("evidence")) kinds.delete("against");
     const mark = element("mark", { className: [...kinds].join(" ") }, text);
     mark.dataset.start = start;
@@ -32,27 +37,51 @@ export function noteView(current) {
 
 export function codeViews(current, actions) {
   const codes = current.codes();
+  const { decisions } = current.review;
   const firstBelow = codes.find((code) => code.assigned === false);
   return codes.flatMap((code) => {
     const button = (className, label, sign, decision) =>
       element("button", { className, title: label, ariaLabel: `${label} ${code.code}`, onclick: (event) => {
         event.stopPropagation();
-        actions.decide(code.code, current.decisions.get(code.code) === decision ? null : decision);
+        actions.decide(code, decisions[code.code] === decision ? null : decision);
       } }, sign);
     const row = element("div", { className: "row", onclick: () => actions.select(code.code) },
       element("b", {}, code.code),
       element("span", { className: "title" }, code.title,
-        code.only_unaffirmed && element("em", { className: "flag" }, "The note affirms none of its evidence.")),
+        code.only_unaffirmed && element("em", { className: "flag" }, "The note affirms none of its evidence."),
+        conflictView(current.conflicts.found[code.code])),
       element("span", { className: "probability" }, code.probability === undefined ? "added" : percent(code.probability)),
       button("accept", "Accept", "✓", "accepted"),
       button("reject", "Reject", "✕", "rejected"));
     const chosen = code.code === current.selected;
-    const className = `${code.assigned === false ? "below" : ""} ${current.decisions.get(code.code) ?? ""}`;
-    const item = element("li", { className, ariaCurrent: String(chosen) }, row, chosen && detailView(current, code, actions));
+    const className = `${code.assigned === false ? "below" : ""} ${decisions[code.code] ?? ""}`;
+    const item = element("li", { className, ariaCurrent: String(chosen) }, row,
+      chosen && attachedView(current, code, actions), chosen && detailView(current, code, actions));
     item.dataset.code = code.code;
     const divider = `Not suggested: under the model's threshold of ${percent(current.threshold)}`;
     return code === firstBelow ? [element("li", { className: "divider" }, divider), item] : [item];
   });
+}
+
+const conflictView = (others) =>
+  Array.isArray(others) && element("em", { className: "flag" }, `An Excludes1 note forbids it beside ${others.join(", ")}.`);
+
+function attachedView(current, { code }, actions) {
+  const quotes = (current.review.spans[code] ?? []).map(([start, end], place) =>
+    element("button", { title: "Detach", onclick: () => actions.detach(code, place) }, `${current.characters.slice(start, end).join("")} ✕`));
+  return quotes.length > 0 && element("div", { className: "detail attached" }, ...quotes);
+}
+
+// The selected words of the note, as [start, end] in code points; null if there are none.
+export function selectedSpan() {
+  const range = getSelection().rangeCount ? getSelection().getRangeAt(0) : null;
+  if (!range || !$("note").contains(range.commonAncestorContainer) || !range.toString().trim()) return null;
+  const before = new Range();
+  before.setStart($("note"), 0);
+  before.setEnd(range.startContainer, range.startOffset);
+  const words = range.toString();
+  const start = Array.from(before.toString() + words.match(/^\s*/)[0]).length;
+  return [start, start + Array.from(words.trim()).length];
 }
 
 function detailView(current, code, actions) {

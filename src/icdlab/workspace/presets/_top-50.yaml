@@ -1,5 +1,5 @@
 include: [_shifamind-variants]
-source: {kind: mimic-iv, system: icd10, sensitivity: restricted}
+source: {kind: mimic-iv, system: icd10, sensitivity: restricted, groups: [sex, age, insurance]}
 cohort:
   labels: {top: 50, exclude: [Y92.9, Y92.230, Z20.822], count_in: table}
   splits: {val: 0.15, test: 0.15, seed: 42}

@@ -1,4 +1,4 @@
-source: {kind: mimic-iii, system: icd9, sensitivity: restricted}
+source: {kind: mimic-iii, system: icd9, sensitivity: restricted, groups: [sex, age, insurance]}
 cohort:
   labels: {level: three-characters, with_article: true, count_in: notes}
   splits: {method: ksi, val: 0.1, test: 0.2, seed: 42}

@@ -1,0 +1,1 @@
+"""`icdlab evaluate`: trained models on labelled notes, with their errors."""

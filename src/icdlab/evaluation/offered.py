@@ -1,0 +1,113 @@
+"""Anybody's file of predictions, and which metrics it can support."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from icdlab.evaluation.metrics import AT_THRESHOLD, METRICS, RANKS, WHOLE_MATRIX
+from icdlab.evaluation.scores import ABSENT
+from icdlab.files.tables import Row, read_table, table_suffix
+from icdlab.knowledge.cells import items_of
+from icdlab.knowledge.systems import comparable
+
+TRUTHS = dict.fromkeys(("true", "1", "yes"), True) | dict.fromkeys(("false", "0", "no"), False)
+
+
+@dataclass
+class Offered:
+    probabilities: dict[str, dict[str, float]] = field(default_factory=dict)  # by note and code
+    assigned: dict[str, dict[str, bool]] = field(default_factory=dict)  # empty unless the file says
+
+    @property
+    def codes(self) -> set[str]:
+        return set().union(*self.probabilities.values())
+
+    @property
+    def is_whole(self) -> bool:
+        """Every note lists every code, and not just because all are assigned."""
+        count = len(self.codes)
+        only_assigned = self.assigned and all(all(own.values()) for own in self.assigned.values())
+        return not only_assigned and all(len(own) == count for own in self.probabilities.values())
+
+    @property
+    def may_lack_assigned(self) -> int:
+        """How many notes' lists were cut at a length before they reached a code that was not assigned."""
+        lengths = {len(own) for own in self.assigned.values() if not all(own.values())}
+        if self.is_whole or len(lengths) != 1:
+            return 0
+        return sum(all(own.values()) and len(own) in lengths for own in self.assigned.values())
+
+    def supported(self, gold: Mapping[str, Sequence[str]]) -> set[str]:
+        """The metrics that the codes which it leaves out could not change."""
+        if self.is_whole:
+            return set(METRICS)
+        open_lists = [
+            (len(own), len(set(gold[note])))
+            for note, own in self.probabilities.items()
+            if not own.keys() >= set(gold.get(note, ()))
+        ]
+        if not open_lists:
+            return set(METRICS) - WHOLE_MATRIX
+        shortest = min(listed for listed, _ in open_lists)
+        at_ranks = {f"{rate}_at_{k}" for rate in ("precision", "recall") for k in RANKS if k <= shortest}
+        reaches_ten = all(listed >= max(10, wanted) for listed, wanted in open_lists)
+        return {*AT_THRESHOLD, *at_ranks, *["ksi_top10_recall"] * reaches_ten}
+
+    def matrix(self, notes: Sequence[str], codes: Sequence[str]) -> np.ndarray:
+        matrix, place = np.full((len(notes), len(codes)), ABSENT), {code: column for column, code in enumerate(codes)}
+        for row, note in zip(matrix, notes, strict=True):
+            own = self.probabilities.get(note, {})
+            row[[place[code] for code in own]] = list(own.values())
+        return matrix
+
+    def assigned_to(self, note: str) -> list[str]:
+        return [code for code, is_assigned in self.assigned.get(note, {}).items() if is_assigned]
+
+
+def read_predictions(path: Path) -> Offered:
+    """`id,code,probability` and perhaps `assigned`, or the JSON lines of `icdlab predict`."""
+    offered, says_assigned = Offered(), None
+    is_lines = table_suffix(path.name) in (".jsonl", ".ndjson", ".json")
+    for row in read_table(path, ["id"] if is_lines else ["id", "code", "probability"]):
+        note, nested = row.key("id"), row.cells.get("codes")
+        own = offered.probabilities.setdefault(note, {})
+        entries = (
+            [Row(row.file, row.number, e if isinstance(e, dict) else {}) for e in nested]
+            if isinstance(nested, list)
+            else [row]
+        )
+        for entry in entries:
+            if not entry.has("code"):
+                raise row.error("expected `code` and `probability`, or a list of them under `codes`")
+            if not codes_in(entry) and entry.text("probability").strip():
+                raise row.error("there is a probability but no code; delete the row if it is a total")
+            for code in codes_in(entry):
+                if own.setdefault(code, probability := _probability(entry)) != probability:
+                    raise row.error("this id and code already have another probability")
+                said = entry.text("assigned").strip().lower()
+                says_assigned = bool(said) if says_assigned is None else says_assigned
+                if bool(said) != says_assigned or (said and said not in TRUTHS):
+                    raise row.error("'assigned' must be true or false in every row, or in none")
+                if said:
+                    offered.assigned.setdefault(note, {})[code] = TRUTHS[said]
+    return offered
+
+
+def codes_in(row: Row, column: str = "code") -> list[str]:
+    if isinstance(row.cell(column), float) and row.text(column):
+        raise row.error(f"'{column}' was saved as a number, which loses zeros; format the column as text")
+    return list(map(comparable, items_of(row.text(column), are_codes=False)))
+
+
+def _probability(row: Row) -> float:
+    text = row.text("probability").replace(",", ".").strip()
+    try:
+        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= 1:
+        raise row.error("'probability' must be a number from 0 to 1")
+    return value

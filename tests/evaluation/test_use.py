@@ -1,0 +1,65 @@
+"""Intervals on a long tail, operating points, calibration, groups and kinds of error."""
+
+import numpy as np
+import pytest
+from simulation import LONG_TAIL, coverage, promises_kept
+
+from icdlab.evaluation.bootstrap import patient_weights
+from icdlab.evaluation.calibration import Calibration
+from icdlab.evaluation.groups import measure_groups
+from icdlab.evaluation.metrics import Scorer
+from icdlab.evaluation.mistakes import errors_by_code, find_mistakes
+from icdlab.evaluation.operating import Claims, Ladder
+
+
+def test_macro_intervals_hold_on_a_long_tail():
+    assert min(coverage(100, ["macro_f1", "macro_auc"], LONG_TAIL).values()) >= 0.92
+
+
+def test_a_promised_precision_holds_on_new_notes():
+    kept, promised = promises_kept(100, 0.9)
+    assert kept >= 0.95 and promised >= 0.5
+
+
+def test_copies_of_a_patients_note_prove_no_more_than_one():
+    gold, scores = np.ones((300, 1), bool), np.linspace(0.6, 0.9, 300)[:, None]
+    alone, copied = (Claims.of_codes(Scorer(gold, scores), own, 0) for own in (np.arange(300), np.arange(300) % 10))
+    assert Ladder.of(alone).threshold_for(0.95) is not None and Ladder.of(copied).threshold_for(0.95) is None
+
+
+def test_a_calibrated_probability_means_what_it_says_on_new_notes():
+    random = np.random.default_rng(0)
+    truth = random.beta(0.3, 1, (8000, 20))
+    gold, overconfident = random.random(truth.shape) < truth, truth**0.3
+    calibrated = Calibration.fit(gold[:4000], overconfident[:4000]).of(overconfident[4000:])
+    assert gold[4000:][np.abs(overconfident[4000:] - 0.9) < 0.03].mean() < 0.75
+    assert gold[4000:][np.abs(calibrated - 0.9) < 0.03].mean() == pytest.approx(0.9, abs=0.02)
+
+
+def test_groups_have_their_gap_and_small_ones_are_not_even_named():
+    wards = np.array(["East"] * 50 + ["east "] * 10 + ["West"] * 60 + ["Dr. Rare's"] * 5)
+    scores = np.where((wards == "West") & (np.arange(125) % 2 == 0), 0.1, 0.9)[:, None]
+    patients, columns = np.arange(125), {"ward": wards.tolist(), "age": list(map(str, range(125)))}
+    ward, age = measure_groups(
+        Scorer(np.ones((125, 1)), scores), patient_weights(patients, 200, 0), 0.5, patients, columns
+    )
+    assert [(own.name, own.notes, own.rates["micro_recall"].value) for own in ward.groups] == [
+        ("East", 60, 1),
+        ("West", 60, 0.5),
+    ]
+    assert ward.hidden == 1 and ward.groups[1].gap.high < 0 and ward.groups[1].gap.value == pytest.approx(2 / 3 - 1)
+    assert len(age.groups) == 4
+
+
+def test_errors_by_kind_and_what_a_code_is_confused_with():
+    codes = ["E11.9", "E11.65", "I10"]
+    scorer = Scorer(np.array([[1, 0, 0], [1, 0, 1], [0, 0, 1]]), np.array([[0.2, 0.9, 0], [0.9, 0, 0.1], [0, 0, 0.8]]))
+    mistakes = list(find_mistakes(scorer, codes, 0.5, lambda code: code[:3]))
+    assert [(own.note, own.code, own.side, own.kind(has_support=False)) for own in mistakes] == [
+        (0, "E11.9", "missed", "wrong leaf"),
+        (0, "E11.65", "false", "wrong leaf"),
+        (1, "I10", "missed", "no support in the text"),
+    ]
+    first = errors_by_code(scorer, codes, 0.5, mistakes)[0]
+    assert (first.hits, first.misses, first.false_alarms, first.confused_with) == (1, 1, 0, [("E11.65", 1)])
+    assert scorer.point(0.5, ["exact_match"]) == {"exact_match": pytest.approx(1 / 3)}

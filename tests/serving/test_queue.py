@@ -1,0 +1,54 @@
+"""The queue of `icdlab review`, and its file."""
+
+import pytest
+
+from icdlab import IcdlabError, Note
+from icdlab.files.reviews import Review, ReviewedNote
+from icdlab.serving.journal import Conflict, ReviewJournal
+from icdlab.serving.queue import Queue
+
+NOTES = [Note("a", "Gout."), Note("empty", " "), Note("b", "Fièvre 🙂")]
+
+
+def change(key, revision, **review):
+    return ReviewedNote(id=key, review=Review(revision=revision, **review))
+
+
+def test_a_kill_at_any_byte_loses_only_the_change_that_was_not_confirmed(tmp_path):
+    path = tmp_path / "reviews.jsonl"
+    queue = Queue(NOTES, ReviewJournal(path))
+    queue.save(change("b", 1, decisions={"R50.9": "accepted"}))
+    confirmed = path.stat().st_size
+    queue.save(change("b", 2, decisions={"R50.9": "rejected"}))
+    queue.journal.close()
+    whole = path.read_bytes()
+    assert path.stat().st_mode & 0o777 == 0o600
+    for size in range(confirmed, len(whole) + 1, 7):
+        path.write_bytes(whole[:size])
+        queue = Queue(NOTES, ReviewJournal(path))
+        assert queue.journal.notes["b"].review.revision == (2 if size >= len(whole) - 1 else 1)
+        queue.save(change("a", 1, finished=True))
+        queue.journal.close()
+        again = ReviewJournal(path)
+        assert Queue(NOTES, again).listed() == [("a", True), ("b", False)] and again.notes["b"].text == "Fièvre 🙂"
+        again.close()
+
+
+def test_a_repeat_is_harmless_and_another_tab_or_server_cannot_overwrite(tmp_path):
+    queue = Queue(NOTES, ReviewJournal(tmp_path / "reviews.jsonl"))
+    for _ in range(2):
+        queue.save(change("a", 1, no_codes=True))
+    assert len(queue.journal.path.read_text().splitlines()) == 1
+    with pytest.raises(Conflict):
+        queue.save(change("a", 1, decisions={"I10": "accepted"}))
+    with pytest.raises(IcdlabError, match="another `icdlab review`"):
+        ReviewJournal(queue.journal.path)
+    with pytest.raises(IcdlabError, match="another text"):
+        Queue([Note("a", "Asthma.")], queue.journal)
+
+
+def test_another_file_is_never_written_to(tmp_path):
+    (tmp_path / "notes.jsonl").write_text('{"id": "a", "text": "Gout."}')
+    with pytest.raises(IcdlabError, match="holds no reviews"):
+        ReviewJournal(tmp_path / "notes.jsonl")
+    assert (tmp_path / "notes.jsonl").read_text() == '{"id": "a", "text": "Gout."}'
