@@ -19,6 +19,8 @@ source:
     encounter: encounter
     line: line
     date: date
+  groups: []
+  reviewed: []
   titles: null
   evidence: null
   patients: 1200
@@ -41,6 +43,8 @@ cohort:
     val: 0.15
     test: 0.15
     seed: 42
+    val_from: null
+    test_from: null
     file: null
   keep_unlabelled: false
   score_all_codes: false
@@ -105,16 +109,16 @@ sharing:
 search: {}
 
 models:
-  shifamind-no-alignment: {extends: shifamind, alignment_weight: 0.0, max_tokens: inherit, training: {
-      lr: inherit, head_lr: inherit, weight_decay: inherit, eps: inherit, clip: inherit, batch_size: inherit,
+  shifamind-no-alignment: {extends: shifamind, alignment_weight: 0.0, start_from: inherit, max_tokens: inherit,
+    training: {lr: inherit, head_lr: inherit, weight_decay: inherit, eps: inherit, clip: inherit, batch_size: inherit,
       pass_tokens: inherit, epochs: inherit, schedule: inherit, warmup: inherit, plateau_factor: inherit,
       plateau_patience: inherit, select_by: inherit, patience: inherit, precision: inherit, deterministic: inherit,
       start_at_prevalence: inherit}, encoder: {name: inherit, revision: inherit, config: {}, chunk: inherit,
       chunk_markers: inherit, attention_dropout: inherit, checkpointing: inherit}, focal_alpha: inherit,
     focal_gamma: inherit, diagnosis_weight: inherit, concept_weight: inherit, heads: inherit, attention_dropout: inherit,
     cross_attention: inherit, named_queries: inherit}
-  shifamind-no-cross-attention: {extends: shifamind, cross_attention: false, max_tokens: inherit, training: {
-      lr: inherit, head_lr: inherit, weight_decay: inherit, eps: inherit, clip: inherit, batch_size: inherit,
+  shifamind-no-cross-attention: {extends: shifamind, cross_attention: false, start_from: inherit, max_tokens: inherit,
+    training: {lr: inherit, head_lr: inherit, weight_decay: inherit, eps: inherit, clip: inherit, batch_size: inherit,
       pass_tokens: inherit, epochs: inherit, schedule: inherit, warmup: inherit, plateau_factor: inherit,
       plateau_patience: inherit, select_by: inherit, patience: inherit, precision: inherit, deterministic: inherit,
       start_at_prevalence: inherit}, encoder: {name: inherit, revision: inherit, config: {}, chunk: inherit,
@@ -149,6 +153,7 @@ models:
       patience: 10
       precision: auto
       deterministic: true
+    start_from: null
     max_tokens: 4000
     words:
       min_patients: 3
@@ -207,6 +212,7 @@ models:
       patience: 5
       precision: auto
       deterministic: true
+    start_from: null
     max_tokens: 4000
     words:
       min_patients: 3
@@ -246,6 +252,7 @@ models:
       patience: null
       precision: auto
       deterministic: true
+    start_from: null
     max_tokens: 6144
     focal_alpha: 0.75
     focal_gamma: 2.0
@@ -281,6 +288,7 @@ models:
       patience: null
       precision: auto
       deterministic: true
+    start_from: null
     max_tokens: 6144
     focal_alpha: 0.75
     focal_gamma: 2.0
@@ -313,6 +321,7 @@ models:
       patience: null
       precision: auto
       deterministic: true
+    start_from: null
     max_tokens: 3072
   plm-ca:
     encoder:
@@ -355,6 +364,7 @@ models:
       patience: null
       precision: auto
       deterministic: true
+    start_from: null
     max_tokens: 3072
     similarity_weight: 0.5
     rdrop_weight: 10.0
@@ -386,12 +396,14 @@ models:
       patience: null
       precision: auto
       deterministic: true
+    start_from: null
     max_tokens: 4096
   tfidf:
     min_patients: 3
     max_terms: 200000
     inverse_penalty: 100.0
   ledger:
+    start_from: null
     vocabulary: null
     near_matches: false
     fit_on_validation: false

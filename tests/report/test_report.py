@@ -38,7 +38,7 @@ def test_a_table_says_what_it_was_measured_on(tmp_path):
 def test_a_cohort_whose_labels_never_occur_still_gets_its_report(tmp_path, monkeypatch):
     InProcess(monkeypatch)
     notes = write_rows(
-        tmp_path / "notes.csv", [("id", "text", "codes"), *((n, f"well today case{n}", "A") for n in range(100))]
+        tmp_path / "notes.csv", [("id", "text", "codes"), *((n, f"fever today case{n}", "A") for n in range(100))]
     )
     lenient = {"min_train_positives": 0, "max_prevalence": 1}
     settings = {

@@ -85,11 +85,12 @@ def test_decisions_made_from_the_keyboard_train_the_next_model(page, ledger, tmp
     )
     upload(page, ledger[0], "in.csv", notes.read_bytes())
     first, second = (code.code for code in ledger[1].predict(NOTE)[0].codes)
-    page.keyboard.type("aru")
+    page.keyboard.type("aaura")
     expect(row(page, second)).to_have_class(re.compile("rejected"))
     page.keyboard.type("/gout unspecified\n")
     expect(row(page, "M10.9")).to_have_class(re.compile("accepted"))
     page.keyboard.press("n")
+    expect(page.locator("#name")).to_have_text("b")
     expect(page.locator("#codes [aria-current=true]")).not_to_contain_text("M10.9")
     page.keyboard.press("a")
     with page.expect_download() as download:
@@ -100,12 +101,8 @@ def test_decisions_made_from_the_keyboard_train_the_next_model(page, ledger, tmp
         tmp_path / "earlier.csv", [("id", "mrn", "text", "codes"), *((n, n, f"Gout {n}.", "M10.9") for n in range(9))]
     )
     corpus = make_cohort(tmp_path, {"kind": "table", "system": "icd10", "paths": [tmp_path / "decisions.csv", earlier]})
-    assert (corpus.ids[0], next(corpus.texts()), corpus.codes[0], len(corpus.ids)) == (
-        "007",
-        NOTE,
-        [first, "M10.9"],
-        10,
-    )
+    assert (corpus.ids[-1], corpus.splits[-1], len(corpus.ids)) == ("reviewed:007", "train", 10)
+    assert corpus.codes[-1] == [first, "M10.9"] and "Known hypertension" in [*corpus.texts()][-1]
 
 
 def test_a_pasted_note_with_shifamind(page, shifamind):
@@ -127,3 +124,42 @@ def test_a_bad_upload_is_explained(page, ledger):
     expect(page.locator("#message")).to_have_text(
         "<i>t.csv: cannot tell which column holds id. Its columns are a, b. The table needs the columns id and text"
     )
+
+
+def test_a_bad_or_empty_file_costs_no_other_and_a_note_can_be_removed(page, ledger):
+    page.goto(ledger[0])
+    files = {"bad.csv": b"a,b\n1,2", "empty.txt": b" \n", "one.txt": b"Gout.", "two.txt": b"GERD."}
+    page.set_input_files(
+        "#files", [{"name": name, "mimeType": "text/plain", "buffer": own} for name, own in files.items()]
+    )
+    expect(page.locator("#message")).to_contain_text("empty.txt holds no text")
+    expect(page.locator("#notes li")).to_have_text(["one", "two"])
+    page.click("#remove")
+    expect(page.locator("#notes li")).to_have_text(["two"])
+
+
+def test_a_download_comes_back_with_its_decisions_and_corrections(page, ledger, tmp_path):
+    notes = write_rows(tmp_path / "in.csv", [("id", "text"), ("-1", "- Known hypertension."), ("b", "Feels well.")])
+    upload(page, ledger[0], "in.csv", notes.read_bytes())
+    warns = "!window.dispatchEvent(new Event('beforeunload', {cancelable: true}))"
+    assert not page.evaluate(warns)
+    page.get_by_label("Assertion of known hypertension").or_(
+        page.get_by_label("Assertion of hypertension")
+    ).select_option("uncertain")
+    assert page.evaluate(warns)
+    page.locator("#codes select").first.focus()
+    page.keyboard.type("an")
+    expect(page.locator("#codes")).to_contain_text("No code is suggested")
+    page.keyboard.press("x")
+    with page.expect_download() as download:
+        page.click("#download")
+    download.value.save_as(tmp_path / "decisions.csv")
+    assert not page.evaluate(warns)
+    page.reload()
+    for file in ("decisions.csv", "in.csv"):
+        with page.expect_response(re.compile("upload")):
+            page.set_input_files("#files", tmp_path / file)
+        expect(page.locator("#progress")).to_have_text("2 of 2 done")
+    expect(row(page, "I10")).to_have_class(re.compile("accepted"))
+    row(page, "I10").locator(".title").click()
+    expect(page.locator("#codes select").first).to_have_value("uncertain")

@@ -215,7 +215,7 @@ def other_values(field):
     kinds = get_args(field.annotation) if get_origin(field.annotation) in (Union, UnionType) else [field.annotation]
     choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
     texts = ["terms.csv"] if Path in kinds else ["map", "last", "scratch:roberta"]
-    return [*choices, True, False, 0.125, 9, 64, [3, 7], {"hidden_size": 16}, *texts]
+    return [*choices, True, False, 0.125, 9, 64, [3, 7], {"hidden_size": 16}, {"encoder": None}, *texts]
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -129,7 +129,7 @@ def test_a_ledger_goes_on_with_a_new_code_and_mlflow_has_its_lineage(study, icdl
     workspace = write_workspace(tmp_path, "table", [notes], settings)
     run_stages(workspace)
     earlier = Coder.load(tmp_path / "earlier")
-    assert set(Coder.load("ledger", tmp_path).model.labels) == set(COMMON[:5])
+    assert len(set(Coder.load("ledger", tmp_path).model.labels) - set(earlier.model.labels)) == 1
     with workspace.tracker.open() as client:
         assert client.search_model_versions()[0].tags["started_from"] == earlier.name
     change(

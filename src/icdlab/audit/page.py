@@ -17,7 +17,6 @@ ERROR_PAGE = "errors.html"
 
 
 def write_audit_report(audit: Audit, errors: Sequence[Errors], out: Path) -> None:
-    out.mkdir()
     audit.write(out / AUDIT_RECORD)
     tables = [*summary_tables(audit), *(_per_code(own, place) for place, own in enumerate(errors))]
     for table in tables:

@@ -125,9 +125,7 @@ def _notices(study: Study, notes: Labelled, models: list[Candidate], shift: Shif
         return [*notices, chosen if notes.split == "val" else None]
     unknown = [own.coder.name for own in models if own.is_trained and not study.corpus_of([own])]
     if unknown:
-        notices.append(
-            f"The training notes of {', '.join(unknown)} are not here, so these were not compared with them."
-        )
+        notices.append(f"The training notes of {', '.join(unknown)} are not here to compare these with.")
     if shift and shift.seen_notes:
         whose = "" if shift.seen_patients is None else f", of {shift.seen_patients:,} patients,"
         notices.append(f"{shift.seen_notes:,} notes{whose} are not new: train or val has their patient or their text.")
@@ -141,9 +139,8 @@ def _show(audit: Audit, out: Path) -> None:
     for table in summary_tables(audit):
         show_table(table.title, table.header, table.rows, table.text_columns)
     for pair in audit.comparisons:
-        say(
-            f"{metric_name(pair.metric, threshold=False)} {with_interval(pair.difference, signed=True)}: {pair.sentence}"
-        )
+        difference = with_interval(pair.difference, signed=True)
+        say(f"{metric_name(pair.metric, threshold=False)} {difference}: {pair.sentence}")
     for notice in audit.notices:
         say(notice, "yellow")
     say(f"\nReport:      {out / REPORT / 'index.html'}")

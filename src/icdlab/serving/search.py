@@ -13,6 +13,7 @@ import numpy as np
 from icdlab.coder import Coder
 from icdlab.features.code_names import own_terms
 from icdlab.models.starter.index import Index
+from icdlab.models.starter.matching import FAMILY_HISTORY
 from icdlab.models.starter.ready import built_index
 from icdlab.text.letters import fold
 
@@ -102,7 +103,11 @@ class CodeSearch:
 
     @cached_property
     def _terms(self) -> dict[str, str]:
-        return {_words(name.text): name.code for name in own_terms()} if self.coder.system.name == "icd10" else {}
+        """Those of family history name the relative's condition alone."""
+        names = own_terms() if self.coder.system.name == "icd10" else ()
+        return {
+            _words("family history of " * name.code.startswith(FAMILY_HISTORY) + name.text): name.code for name in names
+        }
 
     @cached_property
     def _index(self) -> Index | None:
