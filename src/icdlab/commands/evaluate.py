@@ -49,7 +49,10 @@ class Request:
 
 
 def evaluate(request: Request) -> None:
-    study, models = Study.here(), _open_models(request)
+    evaluate_models(Study.here(), _open_models(request), request)
+
+
+def evaluate_models(study: Study, models: list[Candidate], request: Request) -> None:
     name = request.labelled[0].resolve().name.partition(".")[0] if request.labelled else request.split
     out = (request.out or study.root / "evaluations" / name).resolve()
     if out.exists() and not (out / REPORT / AUDIT_RECORD).exists() and (out.is_file() or any(out.iterdir())):
