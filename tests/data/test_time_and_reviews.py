@@ -75,6 +75,7 @@ def test_with_reviews_alone_the_blind_ones_test(tmp_path):
 def test_a_download_among_the_sources_tables_never_tests(tmp_path):
     source, review = dated(tmp_path, "%Y-%m-%d"), Review(decisions={"I10": "accepted"}, finished=True)
     with (tmp_path / "decisions.csv").open("w", newline="") as file:
+        file.write("Reviewed in March\r\n\r\n")
         write_download(file, [ReviewedNote(id=f"-{n}", text=f"- {note(n)}", review=review) for n in range(200, 240)])
     corpus = make_cohort(tmp_path / "out", source | {"paths": [*source["paths"], tmp_path / "decisions.csv"]})
     assert set(corpus.splits[100:]) == {"train"} and (corpus.ids[-1], [*corpus.texts()][-1]) == (

@@ -40,6 +40,7 @@ def codes(coder, text):
         ("Assessment:\nHypertension\nCKD stage 3\nCHF", ["I13.0", "I50.9", "N18.30"]),
         ("HPI: She slipped and fell. The left ankle hurts.\nAssessment:\nAnkle sprain", ["S93.402A", "W01.0XXA"]),
         ("HPI: She slipped and fell.\nAssessment:\nGout", ["M10.9"]),
+        ("Assessment:\n1. Right ankle sprain.\n- Rest, ice and a brace.", ["S93.401A"]),
         ("Assessment:\nBilateral knee pain", ["M25.561", "M25.562"]),
         ("Assessment:\nOsteoarthritis of both knees", ["M17.0"]),
         ("Assessment:\nHealing right distal radius fracture", ["S52.501D"]),

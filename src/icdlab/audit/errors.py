@@ -11,6 +11,7 @@ from icdlab.evaluation.mistakes import CodeErrors, Kind, Mistake, errors_by_code
 from icdlab.explain.evidence import Evidence
 
 EXAMPLES = 5  # of each code's misses, and of its false alarms
+SOME_SUPPORT = 0.25  # of the threshold; a model points at something even for a code that it all but rules out
 DISAGREEMENTS, CONFIDENT = 50, 0.9
 
 
@@ -55,8 +56,9 @@ class Errors:
 
     def kind(self, mistake: Mistake) -> Kind:
         """Of an error in a note whose evidence was found."""
-        spans = self.evidence[mistake.note, mistake.code]
-        return mistake.kind(bool(spans) and not self.tested.coder.is_unaffirmed(mistake.code, spans))
+        spans, coder = self.evidence[mistake.note, mistake.code], self.tested.coder
+        is_weighty = bool(spans) and mistake.probability >= SOME_SUPPORT * coder.threshold
+        return mistake.kind(is_weighty and not coder.is_unaffirmed(mistake.code, spans))
 
     @cached_property
     def evidence(self) -> dict[tuple[int, str], list[Evidence]]:

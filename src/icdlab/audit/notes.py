@@ -16,6 +16,10 @@ from icdlab.files.hashing import hash_value
 from icdlab.settings import Sensitivity
 
 
+def name_of(paths: Sequence[Path]) -> str:
+    return paths[0].name.partition(".")[0] or "notes"
+
+
 @dataclass(frozen=True)
 class Labelled:
     name: str
@@ -41,7 +45,7 @@ class Labelled:
             folder.mkdir(parents=True)
         record = extract_source(source, extract)
         build_outside(extract, labels, cohort)
-        corpus, name = Corpus(cohort), source.paths[0].resolve().name.partition(".")[0]
+        corpus, name = Corpus(cohort), name_of(source.paths)
         digest = hash_value(record.files, source.columns.model_dump(), labels.model_dump())
         groups = corpus.groups(corpus.rows("test"))
         return cls(name, corpus, "test", record.sensitivity, record.has_patients, True, digest, groups)

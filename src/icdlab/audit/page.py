@@ -86,7 +86,8 @@ def _kinds(audit: Audit) -> Table:
     ]
     note = (
         "Misses and false alarms, in all notes or a random sample. An error is a wrong leaf if the other side has a "
-        "code of its category. Any other has no support if the model points at no affirmed text for that code."
+        "code of its category. Any other has no support if the model points at no affirmed text for that code, "
+        "or gives it less than a quarter of the threshold."
     )
     return Table("error-kinds", "Kinds of error", note, ["Model", "Errors", *map(str.capitalize, kinds)], rows)
 

@@ -10,7 +10,7 @@ from icdlab.audit.error_page import write_error_page
 from icdlab.audit.errors import Errors
 from icdlab.audit.export import write_predictions
 from icdlab.audit.measuring import ScoredCodes, Tested
-from icdlab.audit.notes import Labelled
+from icdlab.audit.notes import Labelled, name_of
 from icdlab.audit.page import ERROR_PAGE, summary_tables, write_audit_report
 from icdlab.audit.results import AUDIT_RECORD, Audit
 from icdlab.audit.shift import Shift, measure_shift, seen_before
@@ -53,7 +53,7 @@ def evaluate(request: Request) -> None:
 
 
 def evaluate_models(study: Study, models: list[Candidate], request: Request) -> None:
-    name = request.labelled[0].resolve().name.partition(".")[0] if request.labelled else request.split
+    name = name_of(request.labelled) if request.labelled else request.split
     out = (request.out or study.root / "evaluations" / name).resolve()
     if out.exists() and not (out / REPORT / AUDIT_RECORD).exists() and (out.is_file() or any(out.iterdir())):
         raise IcdlabError(f"{out} already exists and holds no evaluation; choose another --out")

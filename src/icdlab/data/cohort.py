@@ -55,7 +55,8 @@ def build_cohort(
     source, funnel = ExtractRecord.read(extract / EXTRACT_RECORD), Funnel()
     system = SYSTEMS[source.system]
     all_codes, titles = pd.read_parquet(extract / "codes.parquet"), _own_titles(extract, system)
-    in_system = all_codes["code"][(all_codes["system"] == system.name) & (all_codes["code"] != "")]
+    is_wanted = (all_codes["code"] != "") & (~all_codes["procedure"] | settings.labels.procedures)
+    in_system = all_codes["code"][(all_codes["system"] == system.name) & is_wanted]
     code_notices = check_codes(Counter(in_system.value_counts().to_dict()), titles, system)
     codes = _clean_codes(all_codes, settings.labels, system, articles, funnel)
     code_lists, notes = _code_lists(codes), _read_notes(extract, source, funnel)

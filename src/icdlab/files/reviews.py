@@ -7,11 +7,13 @@ from typing import IO, Literal, TextIO
 from pydantic import BaseModel, Field, ValidationError
 
 from icdlab.errors import IcdlabError
+from icdlab.files.columns import Columns, squashed
 from icdlab.files.spreadsheets import as_written, write_csv
-from icdlab.files.tables import parse_table, table_suffix
+from icdlab.files.tables import TABLE_SUFFIXES, find_header, parse_table, table_suffix
 from icdlab.files.text import open_bytes
 
 MARKER = "icdlab_review"  # a key of each saved line, and a column of a download
+OPENING = b'{"%b":1,' % MARKER.encode()  # the 1 is the format
 
 
 class Edits(BaseModel):
@@ -50,23 +52,18 @@ class ReviewedNote(BaseModel):
     review: Review
 
 
-class _Line(ReviewedNote):
-    icdlab_review: int = 1  # the format
-
-
 def as_line(note: ReviewedNote) -> bytes:
-    return b'{"%b":1,%b\n' % (MARKER.encode(), note.model_dump_json(exclude_none=True).encode()[1:])
+    return OPENING + note.model_dump_json(exclude_none=True).encode().removeprefix(b"{") + b"\n"
 
 
 def holds_reviews(stream: IO[bytes], name: str) -> bool:
-    """It may have been through a spreadsheet."""
-    if table_suffix(name) not in (".xlsx", ".parquet"):
-        opening = stream.read(400).replace(b"\0", b"").partition(b"\n")[0]
+    if table_suffix(name) == ".jsonl":
+        opening = stream.read(len(OPENING))
         stream.seek(0)
-        return MARKER.encode() in opening
-    first = next(parse_table(stream, name, []), None)
-    stream.seek(0)
-    return bool(first and first.has(MARKER))
+        return bool(opening) and OPENING.startswith(opening)
+    if table_suffix(name) not in TABLE_SUFFIXES:
+        return False
+    return squashed(MARKER) in map(squashed, find_header(stream, name, Columns().count_known))
 
 
 def is_review_file(path: Path) -> bool:
@@ -103,7 +100,7 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[ReviewedNote]:
     for number, line in enumerate(stream, 1):
         try:
             if line.strip():
-                yield _Line.model_validate_json(line)
+                yield ReviewedNote.model_validate_json(line)
         except ValidationError:
             if line.endswith(b"\n"):  # else a kill cut it off before it was confirmed
                 raise IcdlabError(f"{name}, line {number}: this is not a review as `icdlab review` saves it") from None

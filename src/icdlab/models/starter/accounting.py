@@ -111,8 +111,13 @@ class Accountant:
     def _choose(
         self, problem: Problem, spelled: list[Candidate], meant: list[Candidate]
     ) -> list[tuple[Candidate, float]]:
-        """A name by meaning must say clearly more of the problem than those that are spelled out."""
-        meant = [candidate for candidate in meant if candidate.strength][: 1 + RIVALS]
+        """A name by meaning must say clearly more of the problem than those that are spelled out.
+
+        How an injury came about must be spelled out: "rest, ice and a brace" is near to "slipped on ice".
+        """
+        names = self.index.names
+        meant = [own for own in meant if own.strength and not is_within(names[own.name].code, EXTERNAL_CAUSES)]
+        meant = meant[: 1 + RIVALS]
         if not meant:
             return [(candidate, 1.0) for candidate in spelled]
         explained = [self.matcher.explained(own, problem.first, problem.last) for own in (meant[:1], spelled)]
