@@ -251,3 +251,15 @@ def test_codiesp_development_figures(tmp_path):
     figures = split_scorer(corpus, "val", scores).point(0.4)
     assert figures["map"] > 0.6 and figures["micro_f1"] > 0.64
     assert set(scores.codes) - set(corpus.labels)
+
+
+def test_a_word_that_shares_its_stem_with_a_noun_that_has_kinds_is_saved_and_loaded(tmp_path):
+    texts = {"A": "Hepatitis A was found. Hepatic pain.", "B": "Hepatic cyst. Hepatic pain."}
+    rows = [(n, n, f"{texts[code]} case{n}", code) for n, code in enumerate("AB" * 40)]
+    notes = write_rows(tmp_path / "notes.csv", [("id", "mrn", "text", "codes"), *rows])
+    own = recipe("ledger", {"steps": 20})
+    model = own.fit(TrainingData(make_cohort(tmp_path, {"kind": "table", "paths": [notes]})), Session())
+    model.save(tmp_path)
+    assert own.load(tmp_path).predict([*texts.values()]).matrix == pytest.approx(
+        model.predict([*texts.values()]).matrix
+    )

@@ -77,7 +77,9 @@ def learn(coded: CodedNotes, chosen: np.ndarray, near: bool, penalty: float) -> 
     names, targets, is_chosen = coded.names, coded.targets[chosen], set(chosen.tolist())
     marked = [span for span in names.marked if span.note in is_chosen]
     named = names.phrases(marked)
-    mined = mine_phrases(coded.notes, chosen, coded.patients, names.spellings, coded.min_patients)
+    mined = mine_phrases(
+        coded.notes, chosen, coded.patients, names.spellings, coded.min_patients, names.counting.language
+    )
     phrases = list(({p.stems: p for p in mined if p.stems not in names.banned} | named).values())
     number = {phrase.stems: place for place, phrase in enumerate(phrases)}
     of_patient, of_family = _presence(PhraseFinder(phrases), coded.notes, chosen)

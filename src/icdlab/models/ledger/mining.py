@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from icdlab.models.ledger.notes import Notes
 from icdlab.models.ledger.phrases import Phrase
-from icdlab.text.stems import BOUND, LIKE_A_KIND
+from icdlab.text.stems import BOUND, LIKE_A_KIND, plain_stems
 
 GROUP, PAIR_GROUPS = 4000, 4  # patients are counted in groups; the commonest pairs show in the first few
 MAX_PHRASES = 300_000
@@ -18,7 +18,7 @@ MAX_NOTES = 6000  # of each class, in one code's regression
 
 
 def mine_phrases(
-    notes: Notes, chosen: np.ndarray, patients: np.ndarray, spellings: Mapping[str, str], least: int
+    notes: Notes, chosen: np.ndarray, patients: np.ndarray, spellings: Mapping[str, str], least: int, language: str
 ) -> list[Phrase]:
     """The commonest words and adjacent pairs among those that at least `least` patients share."""
     width, allowed = len(notes.stems), np.array([stem in spellings for stem in notes.stems], bool)
@@ -51,13 +51,15 @@ def mine_phrases(
                 " ".join(spellings.get(stem) or stem.partition(BOUND)[2] for stem in stems), tuple(sorted(stems)), False
             )
         )
-    # A saved phrase is known by its name, and a few pairs of words would be read back as something else.
-    return [phrase for phrase in phrases if not _is_misread(phrase)]
+    return [phrase for phrase in phrases if not _is_misread(phrase, language)]
 
 
-def _is_misread(phrase: Phrase) -> bool:
-    *_, last = words = phrase.name.split()
-    return len(words) > 1 and BOUND not in "".join(phrase.stems) and bool(LIKE_A_KIND.fullmatch(last))
+def _is_misread(phrase: Phrase, language: str) -> bool:
+    """A saved phrase is known by its name, and "hepatitis A" may be spelled "hepatic a", which reads as "hepatic"."""
+    is_at_risk = BOUND in "".join(phrase.stems) or any(map(LIKE_A_KIND.fullmatch, phrase.name.split()))
+    return (is_at_risk or not phrase.name.replace(" ", "").isalpha()) and plain_stems(
+        phrase.name, language
+    ) != phrase.stems
 
 
 @dataclass
