@@ -103,7 +103,12 @@ class Study:
         output = io.StringIO()
         handler = logging.StreamHandler(output)
         logging.getLogger("dvc").addHandler(handler)
-        with contextlib.chdir(self.root), contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
+        with (
+            contextlib.chdir(self.root),
+            contextlib.redirect_stdout(output),
+            contextlib.redirect_stderr(output),
+            mock.patch("sys.argv", ["dvc"]),  # DVC parses these too, and they are pytest's
+        ):
             status = main([*shlex.split(words), *map(str, more)])
         logging.getLogger("dvc").removeHandler(handler)
         assert bool(status) == fails, output.getvalue()[-3000:]

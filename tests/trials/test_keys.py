@@ -226,11 +226,11 @@ def test_each_setting_of_a_model_changes_its_key_and_no_others(name, workspace):
         for value in other_values(field):
             try:
                 if recipe(name, nested({setting: value})) != defaults:
-                    variants[setting] = {"extends": name} | nested({setting: value})
+                    variants[f"other-{setting}"] = {"extends": name} | nested({setting: value})
                     break
             except IcdlabError:
                 continue
-        assert setting in variants
+        assert f"other-{setting}" in variants
     (workspace / "kept.yaml").write_text(text := (workspace / "params.yaml").read_text())
     (workspace / "params.yaml").write_text(yaml.safe_dump(yaml.safe_load(text) | {"models": variants}))
     alone, together = keys(workspace, {"sweep.run": [name]}), keys(workspace, {"sweep.run": [name, *variants]})

@@ -30,7 +30,7 @@ def latex_table(caption: str, header: Sequence[str], rows: Sequence[Sequence[str
         for page in _pages([[row[place] for place in panel] for row in rows], widths):
             top, *body = (_line(cells, sides) for cells in ([header[place] for place in panel], *page))
             title = rf"\caption{{{escape(caption if not parts else caption.partition('. ')[0] + ', continued.')}}}"
-            opening = [r"\begin{table}", r"\centering\scriptsize\setlength{\tabcolsep}{3pt}", title]
+            opening = [r"\begin{table}", r"\centering\scriptsize\setlength{\tabcolsep}{3pt}", title + r"\smallskip"]
             table = [rf"\begin{{tabular}}{{@{{}}{layout}@{{}}}}", r"\toprule", top, r"\midrule", *body, r"\bottomrule"]
             parts.append("\n".join([*opening, *table, r"\end{tabular}", r"\end{table}", ""]))
     return ("\\clearpage\n" if len(parts) > 8 else "").join(parts)  # LaTeX holds back only so many floats
