@@ -142,3 +142,28 @@ def test_a_damaged_table_is_never_quoted(damage, message, awkward, tmp_path):
     with pytest.raises(IcdlabError, match=message) as raised:
         make_cohort(tmp_path, awkward)
     assert "SECRET" not in str(raised.value)
+
+
+@pytest.mark.parametrize("kind", ["mimic-iv", "mimic-iii"])
+def test_sex_age_and_insurance_where_their_tables_are_given(tmp_path, kind):
+    stays = [(n, 100 + n, "2150-03-01 10:00:00", "Medicare") for n in range(30)]
+    write_rows(tmp_path / "admissions.csv", [("subject_id", "hadm_id", "admittime", "insurance"), *stays])
+    people = [(0, "F", 16, 2148, "2132-03-01"), (1, "M", 91, 2150, "1850-01-01"), (2, "M", 17, 2150, "2132-03-02")]
+    write_rows(tmp_path / "patients.csv", [("subject_id", "gender", "anchor_age", "anchor_year", "dob"), *people])
+    codes = [("hadm_id", "icd_code", "icd_version"), *((100 + n, "4019", 9) for n in range(30))]
+    if kind == "mimic-iv":
+        write_rows(tmp_path / "discharge.csv", [IV_NOTES, *((n, n, 100 + n, "DS", 1, "", "", n) for n in range(30))])
+    else:
+        codes[0] = ("hadm_id", "icd9_code", "seq_num")
+        notes = ((n, n, 100 + n, "2150-03-02", "Discharge summary", "", "", n) for n in range(30))
+        write_rows(tmp_path / "NOTEEVENTS.csv", [III_NOTES, *notes])
+    write_rows(tmp_path / "diagnoses_icd.csv", codes)
+    corpus = make_cohort(
+        tmp_path, {"kind": kind, "system": "icd9", "paths": [tmp_path], "groups": ["sex", "age", "insurance"]}
+    )
+    groups = corpus.groups([corpus.ids.index(str(100 + n)) for n in range(3)])
+    assert groups == {
+        "age": ["18 to 44", "80 and over", "0 to 17"],
+        "insurance": ["Medicare"] * 3,
+        "sex": ["F", "M", "M"],
+    }

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from building import make_cohort, write_rows
+from building import make_cohort, toy_settings, write_rows
 
 from icdlab.features.building import build_feature
 from icdlab.features.spec import FeatureInputs
@@ -49,3 +49,14 @@ def test_a_convolutions_attention_goes_to_exactly_the_words_that_its_state_read(
     read = np.flatnonzero(vectors.grad[0].abs().sum(dim=1).cpu())
     shown = np.flatnonzero(encoder.onto_tokens(torch.eye(40)[[place]])[0])
     assert set(read) <= set(shown) and (shown[0], shown[-1]) == (place - encoder.body.window[0], read[-1])
+
+
+@pytest.mark.parametrize(
+    "name", ["multirescnn", "dcan", "plm-icd", "plm-ca", "gki-icd", "kept", "vanilla-cbm", "shifamind"]
+)
+def test_every_other_network_takes_over_all_its_weights(name, bench, tmp_path):
+    settings = recipe(name, toy_settings(name))
+    earlier = settings.untrained(bench.data(settings), seed=0)[0]
+    settings = recipe(name, toy_settings(name, {"start_from": bench.save(name, earlier, tmp_path / "earlier")}))
+    later = settings.untrained(bench.data(settings), seed=1)[0]
+    assert later.predict(bench.texts[:2]).matrix == pytest.approx(earlier.predict(bench.texts[:2]).matrix, abs=1e-6)

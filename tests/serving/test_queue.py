@@ -1,10 +1,15 @@
 """The queue of `icdlab review`, and its file."""
 
+import numpy as np
 import pytest
 
 from icdlab import IcdlabError, Note
+from icdlab.evaluation.calibration import Calibration
+from icdlab.evaluation.operating import Ladder, note_sureness
+from icdlab.evaluation.reliance import Reliance
 from icdlab.files.reviews import Review, ReviewedNote
 from icdlab.serving.journal import Conflict, ReviewJournal
+from icdlab.serving.ordering import doubt
 from icdlab.serving.queue import Queue
 
 NOTES = [Note("a", "Gout."), Note("empty", " "), Note("b", "Fièvre 🙂")]
@@ -52,3 +57,16 @@ def test_another_file_is_never_written_to(tmp_path):
     with pytest.raises(IcdlabError, match="holds no reviews"):
         ReviewJournal(tmp_path / "notes.jsonl")
     assert (tmp_path / "notes.jsonl").read_text() == '{"id": "a", "text": "Gout."}'
+
+
+def test_doubtful_notes_come_first_and_cleared_ones_are_hidden(bench, fitted, tmp_path):
+    coder = bench.coder("tfidf", fitted("tfidf"))
+    rows = dict(zip(map(str, range(len(bench.texts))), coder.model.predict(bench.texts).matrix, strict=True))
+    cut = float(np.median([note_sureness(row, coder.threshold) for row in rows.values()]))
+    ladder = Ladder(thresholds=[cut], least_precisions=[0.9])
+    reliance = Reliance(calibration=Calibration(shares=[]), codes=ladder, notes=ladder)
+    coder.manifest = coder.manifest.replace(reliance=reliance)
+    queue = Queue(map(Note, rows, bench.texts), ReviewJournal(tmp_path / "reviews.jsonl"))
+    assert sum(queue.arrange(coder, doubtful_first=True, precision=0.9)) == len(rows)
+    unsure = [key for key, row in rows.items() if note_sureness(row, coder.threshold) <= cut]
+    assert queue.order == sorted(unsure, key=lambda key: -doubt(rows[key])) and queue.cleared == len(rows) // 2

@@ -5,7 +5,7 @@ import json
 from random import Random
 
 import pytest
-from building import write_rows
+from building import write_reviews, write_rows
 from pipelines import COMMON, MARKER, InProcess, change, run_stages, write_workspace
 from processes import latex_problems
 from typer.testing import CliRunner
@@ -137,3 +137,16 @@ def test_a_ledger_goes_on_with_a_new_code_and_mlflow_has_its_lineage(study, icdl
     )
     run_stages(workspace, last="train")
     assert "is restricted" in read_trials(tmp_path / "results/trials")[0].error
+
+
+def test_from_reviews_alone_to_a_model_of_ones_own(tmp_path, monkeypatch):
+    InProcess(monkeypatch)
+    reviewed = [
+        (key, text, codes.split(";") if codes else [], patient)
+        for key, patient, text, codes, _ in rows("r", 60, COMMON[:4], 3)
+    ]
+    reviews = write_reviews(write_reviews(tmp_path / "reviews.jsonl", reviewed[:48]), reviewed[48:], blind=True)
+    by_spelling = {"models.starter.encoder": None, "models.ledger.starter": {"encoder": None}}
+    run_stages(write_workspace(tmp_path, "few-labels", [reviews], by_spelling))
+    assert Evaluation.read(tmp_path / "results/evaluation.json").notes == 12
+    assert Coder.load("ledger", tmp_path).predict("Known hypertension.")[0].codes[0].code == "I10"
