@@ -38,6 +38,8 @@ CONCLUDING = re.compile(
     r"\b(consistent with|diagnos\w+ (with|of|is)|(has|have|had|with) (a|an)|has|sustained|suffering from|treated for"
     r"|admitted (with|for)|(for|regarding|regard to|terms of) (his|her|the|your)|presents (today )?(with|for))\W*\Z"
 )
+# At a line's start or, in a list that has lost its line breaks, after the item before
+ITEM_NUMBER = re.compile(r"\A#?\d{0,2}[.)]?\Z|[.;]\s+#?\d{1,2}[.)]\Z")
 ROLE_OF_SECTION: dict[str, Role] = {
     "diagnosis": "assessed",
     "plan": "assessed",
@@ -109,11 +111,12 @@ def _is_headline(reading: Reading, sentence: ReadSentence) -> bool:
     start = words.starts[0]
     line_start = max(text.rfind("\n", max(0, start - 500), start) + 1, sentence.section.start)
     lead = text[line_start:start].strip(" \t")
-    is_numbered = bool(re.fullmatch(r"#?\d{0,2}[.)]?", lead) and lead) or words.texts[0] == "#"
+    is_numbered = bool(lead and ITEM_NUMBER.search(lead)) or words.texts[0] == "#"
+    is_on_headers_line = "\n" not in text[max(0, sentence.section.start - 1) : start]  # "Assessment: Gout. GERD."
     name = words.texts[: words.texts.index(":")] if ":" in words.texts else words.texts
     is_sentence = not (SENTENCE_WORDS.isdisjoint(name) and reading.rules.language.verbs.isdisjoint(name))
     if is_sentence or len(name) > LONGEST_HEADLINE or (sentence.section.kind == "plan" and words.texts[0] != "#"):
         return False
-    is_first_of_line = is_numbered or not lead.strip("-*•") or lead.endswith(";")
+    is_first_of_line = is_numbered or is_on_headers_line or not lead.strip("-*•") or lead.endswith(";")
     is_remark = lead in ("-", "•") or words.texts[0] in ("-", DASH)
     return is_first_of_line and not (is_remark and ":" in words.texts)
