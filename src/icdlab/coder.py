@@ -97,9 +97,11 @@ class Coder:
     @property
     def level(self) -> str:
         """Whether it gives full codes or categories. A model of format 1 does not say, so its labels decide."""
+        if self.manifest.level:
+            return self.manifest.level
         labels = self.model.labels
         are_categories = self.system.has_rules and labels and all(self.system.category(code) == code for code in labels)
-        return self.manifest.level or ("category" if are_categories else "full")
+        return "category" if are_categories else "full"
 
     @property
     def keeps_account(self) -> bool:

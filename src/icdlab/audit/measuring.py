@@ -12,7 +12,7 @@ from icdlab.coder import Coder
 from icdlab.data.corpus import indicator
 from icdlab.evaluation.bootstrap import rate_interval
 from icdlab.evaluation.comparisons import Runs
-from icdlab.evaluation.metrics import Scorer, ratio
+from icdlab.evaluation.metrics import Scorer, rate_parts, ratio
 from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.scoring import runs_at
 from icdlab.evaluation.use import measure_use
@@ -39,12 +39,15 @@ class ScoredCodes:
 
 @dataclass(frozen=True)
 class Tested:
-    name: str
     coder: Coder
     notes: Labelled
     scored: ScoredCodes
     scores: Scores
     weights: np.ndarray
+
+    @property
+    def name(self) -> str:
+        return self.coder.name
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -58,13 +61,13 @@ class Tested:
 
     def audit(self, runs: dict[str, Runs], seen: np.ndarray) -> ModelAudit:
         coder, notes, weights = self.coder, self.notes, self.weights
-        hits, assigned, gold = (cells.sum(axis=1) for cells in self.scorer.decisions(coder.threshold))
+        hits, assigned, gold = self.scorer.decisions(coder.threshold).by_note
         all_gold, offered = np.array(list(map(len, notes.codes))), set(self.scores.codes)
         unknown = [code for codes in notes.codes for code in codes if code not in offered]
         is_closed = bool(coder.model.labels) and offered == set(coder.model.labels)
 
         def micro_f1(wanted: np.ndarray, kept: np.ndarray | bool = True) -> np.ndarray:
-            return ratio(2 * weights @ (hits * kept), weights @ ((assigned + wanted) * kept))
+            return ratio(*rate_parts(*(weights @ (count * kept) for count in (hits, assigned, wanted)))["f1"])
 
         return ModelAudit(
             threshold=coder.threshold,

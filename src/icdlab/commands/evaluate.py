@@ -93,7 +93,7 @@ def _audit(study: Study, notes: Labelled, models: list[Candidate], explained: in
     if set(scored.codes).isdisjoint(set().union(*notes.codes)):
         raise IcdlabError("none of the gold codes is one that the model gives; are they of the same system and level?")
     weights = patient_weights(notes.patients, enough_replicates(settings.replicates, len(models) - 1), settings.seed)
-    tested = [Tested(coder.name, coder, notes, scored, scores, weights) for coder, scores in predicted]
+    tested = [Tested(coder, notes, scored, scores, weights) for coder, scores in predicted]
     runs, errors = {own.name: own.runs(metric) for own in tested}, [Errors(own, explained) for own in tested]
     results = {
         own.name: own.audit(runs[own.name], seen).replace(error_kinds=dict(wrong.kinds))

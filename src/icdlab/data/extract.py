@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from icdlab.data.source_settings import SourceSettings
+from icdlab.files.hashing import hash_file
 from icdlab.files.records import Record
 from icdlab.settings import Sensitivity
 
@@ -55,6 +56,10 @@ class Extract:
     files: dict[str, str] = field(default_factory=dict)  # name to SHA-256
     notices: list[str] = field(default_factory=list)
     has_patients: bool = True
+
+    def add_file(self, path: Path) -> None:
+        """By its name, with its folder's if that is taken."""
+        self.files[f"{path.parent.name}/" * (path.name in self.files) + path.name] = hash_file(path)
 
     def write_notes(self, batches: Iterable[pa.Table]) -> None:
         path = self.folder / "notes.parquet"

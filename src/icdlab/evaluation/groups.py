@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from icdlab.evaluation.bootstrap import Interval, paired_test, rate_interval
-from icdlab.evaluation.metrics import Scorer, ratio
+from icdlab.evaluation.metrics import Scorer, rate_parts, ratio
 from icdlab.files.records import Record
 
 LEAST_PATIENTS = 20  # a smaller group is neither shown nor named
@@ -31,13 +31,11 @@ def measure_groups(
     scorer: Scorer, weights: np.ndarray, threshold: float, patients: np.ndarray, columns: Mapping[str, Sequence[str]]
 ) -> list[Grouping]:
     """`columns` has each note's group, by what they go by."""
-    counts = np.column_stack([cells.sum(axis=1) for cells in scorer.decisions(threshold)])
+    counts = np.column_stack(scorer.decisions(threshold).by_note)
 
     def rates(members: np.ndarray) -> dict[str, np.ndarray]:
-        hits, assigned, gold = (weights @ (members[:, None] * counts)).T
-        return dict(
-            zip(RATES, (ratio(2 * hits, assigned + gold), ratio(hits, assigned), ratio(hits, gold)), strict=True)
-        )
+        parts = rate_parts(*(weights @ (members[:, None] * counts)).T)
+        return {rate: ratio(*parts[rate.removeprefix("micro_")]) for rate in RATES}
 
     def is_large(members: np.ndarray) -> bool:
         return len(np.unique(patients[members])) >= LEAST_PATIENTS

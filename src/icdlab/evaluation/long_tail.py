@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from scipy.stats import t
 
 from icdlab.evaluation.bootstrap import LEVEL, Interval
-from icdlab.evaluation.metrics import ALL, Scorer, ratio
+from icdlab.evaluation.metrics import ALL, Scorer, rate_parts, ratio
 
 THIN_SUPPORT = 10  # a code with fewer test notes is too thin to judge by itself
 
@@ -49,7 +49,7 @@ def allowance(scorer: Scorer, threshold: float, metric: str, columns: np.ndarray
     if rate == "auc":
         values = scorer.code_auc(scorer.ones)[0][columns]
         return Allowance(_spread(values[thin & np.isfinite(values)], np.isfinite(values).sum()), is_skewed=True)
-    top, bottom = {"precision": (hits, assigned), "recall": (hits, gold), "f1": (2 * hits, assigned + gold)}[rate]
+    top, bottom = rate_parts(hits, assigned, gold)[rate]
     averaged, measured = gold > 0 if metric == "macro_f1_present" else np.ones(len(gold), bool), thin & (bottom > 0)
     if not (averaged.any() and measured.any()):
         return Allowance()

@@ -37,12 +37,17 @@ THRESHOLD_FREE = (
 )
 METRICS = AT_THRESHOLD + THRESHOLD_FREE
 LOWER_IS_BETTER = frozenset({"calibration_error", "brier"})
-WHOLE_MATRIX = LOWER_IS_BETTER  # these need every cell's probability, and not only the order of the best
+WHOLE_MATRIX = frozenset({"calibration_error", "brier"})  # these need every cell's probability
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
     out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise)
     return np.divide(top, bottom, out=out, where=bottom > 0)
+
+
+def rate_parts(hits: np.ndarray, assigned: np.ndarray, gold: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Each rate's numerator and denominator."""
+    return {"precision": (hits, assigned), "recall": (hits, gold), "f1": (2 * hits, assigned + gold)}
 
 
 def mean_of_defined(values: np.ndarray) -> np.ndarray:
@@ -62,9 +67,15 @@ class Decisions(NamedTuple):
     gold: csr_array
 
     @property
+    def by_note(self) -> list[np.ndarray]:
+        """How many of each every note has."""
+        return [cells.sum(axis=1) for cells in self]
+
+    @property
     def is_exact(self) -> np.ndarray:
         """For each note, whether it has neither a miss nor a false alarm."""
-        return np.asarray(2 * self.hits.sum(axis=1) == self.assigned.sum(axis=1) + self.gold.sum(axis=1))
+        hits, assigned, gold = self.by_note
+        return np.asarray(2 * hits == assigned + gold)
 
 
 class Scorer:
@@ -99,8 +110,7 @@ class Scorer:
 
     def code_f1(self, weights: np.ndarray, threshold: float) -> np.ndarray:
         """R x labels."""
-        hits, assigned, gold = self._counts(weights, threshold)
-        return ratio(2 * hits, assigned + gold)[:, self.labels]
+        return ratio(*rate_parts(*self._counts(weights, threshold))["f1"])[:, self.labels]
 
     def code_auc(self, weights: np.ndarray) -> np.ndarray:
         """R x labels."""
@@ -140,7 +150,7 @@ class Scorer:
 
     def _rates(self, weights: np.ndarray, threshold: float) -> dict[str, np.ndarray]:
         hits, assigned, gold = self._counts(weights, threshold)
-        parts = {"precision": (hits, assigned), "recall": (hits, gold), "f1": (2 * hits, assigned + gold)}
+        parts = rate_parts(hits, assigned, gold)
         rates = {}
         for name, (top, bottom) in parts.items():
             rates[f"micro_{name}"] = ratio(top.sum(axis=1), bottom.sum(axis=1))

@@ -82,9 +82,10 @@ def read_predictions(path: Path) -> Offered:
         for entry in entries:
             if not entry.has("code"):
                 raise row.error("expected `code` and `probability`, or a list of them under `codes`")
-            if not codes_in(entry) and entry.text("probability").strip():
+            codes = codes_in(entry)
+            if not codes and entry.text("probability").strip():
                 raise row.error("there is a probability but no code; delete the row if it is a total")
-            for code in codes_in(entry):
+            for code in codes:
                 if own.setdefault(code, probability := _probability(entry)) != probability:
                     raise row.error("this id and code already have another probability")
                 said = entry.text("assigned").strip().lower()

@@ -55,7 +55,7 @@ class Reliance(Record):
 def _codes_passed(scorer: Scorer, weights: np.ndarray, threshold: float | None) -> Passed | None:
     if threshold is None:
         return None
-    hits, assigned, gold = (weights @ cells.sum(axis=1) for cells in scorer.decisions(threshold))
+    hits, assigned, gold = (weights @ count for count in scorer.decisions(threshold).by_note)
     share, precision = rate_interval(ratio(hits, gold)), rate_interval(ratio(hits, assigned, np.nan))
     return Passed(threshold=threshold, share=share, precision=precision)
 

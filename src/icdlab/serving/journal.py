@@ -1,8 +1,10 @@
 """The file that `icdlab review` saves to. It only grows, by a line for each change, so a kill loses nothing."""
 
 import os
+from collections import deque
 from pathlib import Path
 from threading import Lock
+from typing import IO
 
 from filelock import FileLock, Timeout
 
@@ -28,10 +30,7 @@ class ReviewJournal:
             if path.stat().st_size and not holds_reviews(file, str(path)):
                 raise IcdlabError(f"{path} exists and holds no reviews; choose another --out")
             self.notes = parse_reviews(file, str(path))
-            file.seek(0)
-            *_, last = [b"\n", *file]
-            if not last.endswith(b"\n"):  # an editor may have dropped the line's end; a kill leaves a part of the line
-                file.write(b"\n") if _is_whole(last) else file.truncate(file.tell() - len(last))
+            _end_last_line(file)
         path.chmod(0o600)
 
     def save(self, note: ReviewedNote) -> None:
@@ -58,6 +57,18 @@ class ReviewJournal:
         except OSError:  # a full disk must not leave half a line for the next to follow
             os.truncate(self.path, size)
             raise
+
+
+def _end_last_line(file: IO[bytes]) -> None:
+    """An editor may have dropped the line's end, and a kill leaves a part of the line."""
+    file.seek(0)
+    last = next(iter(deque(file, maxlen=1)), b"\n")
+    if last.endswith(b"\n"):
+        return
+    if _is_whole(last):
+        file.write(b"\n")
+    else:
+        file.truncate(file.tell() - len(last))
 
 
 def _is_whole(line: bytes) -> bool:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from icdlab.data.extract import BLIND, CODES, REVIEWED, Extract
 from icdlab.errors import IcdlabError
-from icdlab.files.hashing import hash_file, hash_value
+from icdlab.files.hashing import hash_value
 from icdlab.files.reviews import ReviewedNote, holds_reviews, parse_reviews
 from icdlab.files.text import open_bytes
 from icdlab.knowledge.codes import CodeSystem
@@ -26,7 +26,7 @@ def read_reviewed(paths: Sequence[Path], system: CodeSystem, extract: Extract) -
             for note in parse_reviews(stream, str(path)).values():
                 if note.review.at >= latest.setdefault((note.id, note.text), note).review.at:
                     latest[note.id, note.text] = note
-        extract.files[f"{path.parent.name}/" * (path.name in extract.files) + path.name] = hash_file(path)
+        extract.add_file(path)
     taken, codes = set(), []
     for note in latest.values():
         if note.review.removed or not note.review.finished:

@@ -15,7 +15,6 @@ from icdlab.data.sources.source import Source
 from icdlab.data.sources.table_set import Table, TableSet
 from icdlab.errors import IcdlabError
 from icdlab.files.columns import squashed
-from icdlab.files.hashing import hash_file
 from icdlab.files.named import data_files
 from icdlab.files.note_rows import NoteRows, note_rows
 from icdlab.files.notes import Note
@@ -79,8 +78,7 @@ class PlainTable(Source):
             read_span_table(table.path, system, extract)
         extract.has_patients = tables.has_patients
         for table in tables.holding("notes") + tables.holding("diagnoses"):
-            is_taken = table.path.name in extract.files
-            extract.files[f"{table.path.parent.name}/" * is_taken + table.path.name] = hash_file(table.path)
+            extract.add_file(table.path)
 
     def _tables(self, settings: SourceSettings) -> TableSet:
         paths = [path for path in self._paths(settings) if not is_review_file(path)]
