@@ -51,6 +51,8 @@ def test_it_is_a_model_like_any_other_and_editing_it_retrains_only_it(study, lab
 def test_its_code_runs_from_an_export_or_a_download_only_when_the_user_says_so(study, tmp_path, monkeypatch):
     import mlflow
 
+    # A process runs the same text only once, so a file that another test has run would leave no trace.
+    (study / "models/mine.py").write_text(TRACED + "# to be exported\n")
     study.set({"sweep.run": ["mine"]})
     study.dvc("repro")
     expected = study.predict()
