@@ -138,8 +138,8 @@ class Coder:
         return least is not None and note_sureness(probabilities, self.manifest.threshold) > least
 
     def title(self, code: str) -> str:
-        titles = self.manifest.titles
-        return titles[code] if code in titles else self.system.title(code)
+        own = self.manifest
+        return own.titles[code] if code in own.titles else own.other_titles.get(code) or self.system.title(code)
 
     def account(self, text: str) -> "Account":
         """A ledger's itemised account of a note, which can be edited."""

@@ -60,7 +60,7 @@ def comments(*paths):
 
 
 def test_a_models_file_changes_its_own_keys(changed_by):
-    stages, trials = changed_by(comments("models/laat.py", "models/ledger/near_matching.py"))
+    stages, trials = changed_by(comments("models/laat.py", "models/ledger/near/matcher.py"))
     assert (stages, trials) == ({"plan", "explain"}, {"laat", "laat+ksi", "ledger"})
 
 

@@ -97,8 +97,6 @@ def annotate(corpus: Corpus, settings: ConceptSettings, out: Path, made_from: st
     training = corpus.rows("train")
     prevalence = indicator(affirmed, terms)[training].sum(axis=0) / max(1, len(training))
     kept = np.flatnonzero(prevalence >= settings.min_prevalence)
-    if not len(kept):
-        raise IcdlabError("no concept reaches concepts.min_prevalence; lower it, or set concepts.vocabulary")
     names = [terms[index] for index in kept]
     ConceptRecord(
         names=names,

@@ -14,7 +14,7 @@ from icdlab.data.cohort_tables import read_traits, write_cohort_tables
 from icdlab.data.extract import EXTRACT_RECORD, REVIEWED, ExtractRecord
 from icdlab.data.funnel import Funnel
 from icdlab.data.given_splits import is_id_order, read_id_order, read_split_file
-from icdlab.data.labels import LabelSettings, select_labels
+from icdlab.data.labels import LabelSettings, other_titles, select_labels
 from icdlab.data.reviewed_splits import assign_with_reviewed, is_reviewed
 from icdlab.data.sources.reading import SOURCES
 from icdlab.data.split_memory import SPLIT_RECORD, SplitMemory
@@ -95,6 +95,7 @@ def build_cohort(
         notices=source.notices + code_notices + assignment.notices + _leak_notices(admissions, source),
         labels=labels,
         titles={code: titles.get(code) or system.title(code) for code in labels},
+        other_titles=other_titles(titles, labels, settings.labels, system) if settings.score_all_codes else {},
         score_all_codes=settings.score_all_codes,
         codes_denied=settings.codes_denied,
         level=settings.labels.level,

@@ -49,7 +49,12 @@ class CohortRecord(Task):
     spans_hash: str
     has_patients: bool = True  # if not, each admission stands in for a patient
     codes_denied: bool = False  # the corpus also codes what its notes deny
+    other_titles: dict[str, str] = {}  # the user's, of codes that are scored without being labels
     made_from: str = ""  # a hash of the extract, the settings and their files
+
+    @property
+    def all_titles(self) -> dict[str, str]:
+        return self.titles | self.other_titles
 
     @property
     def caveat(self) -> str | None:

@@ -46,3 +46,18 @@ def select_labels(code_lists: Iterable[Iterable[str]], settings: LabelSettings, 
     if not labels:
         raise IcdlabError("no code is left; check source.system and cohort.labels in params.yaml")
     return labels
+
+
+def other_titles(
+    titles: dict[str, str], labels: list[str], settings: LabelSettings, system: CodeSystem
+) -> dict[str, str]:
+    """Of the codes that a note could be given besides the labels. A title that the system has anyway is left out."""
+    left_out = {*labels, *settings.spelled("exclude", system)}
+    return {
+        code: title
+        for code, title in sorted(titles.items())
+        if code not in left_out
+        and settings.at_level(code, system) == code
+        and (settings.procedures or not system.is_procedure(code))
+        and title != system.title(code)
+    }

@@ -7,13 +7,23 @@ from icdlab.errors import IcdlabError
 from icdlab.features.articles import ArticleSpec, TopicSpec
 from icdlab.features.code_index import IndexSpec
 from icdlab.features.given import FileSpec, FolderSpec
+from icdlab.features.glossary import GlossarySpec
 from icdlab.features.pieces import PieceSpec
 from icdlab.features.spec import FeatureInputs, FeatureSpec
 from icdlab.features.words import WordSpec
 from icdlab.files.atomic import build_once
 from icdlab.files.records import Record
 
-KINDS: tuple[type[FeatureSpec], ...] = (WordSpec, PieceSpec, ArticleSpec, TopicSpec, FileSpec, FolderSpec, IndexSpec)
+KINDS: tuple[type[FeatureSpec], ...] = (
+    WordSpec,
+    PieceSpec,
+    ArticleSpec,
+    TopicSpec,
+    FileSpec,
+    FolderSpec,
+    IndexSpec,
+    GlossarySpec,
+)
 SPECS = {kind.__name__: kind for kind in KINDS}
 
 

@@ -41,9 +41,7 @@ class IndexSpec(FeatureSpec):
         tree = tabular_tree()
         added = users_terms(files.require(self.terms), tree) if self.terms else []
         if self.encoder:
-            fetch_encoder(
-                str(files.require(self.encoder)) if files.is_known(self.encoder) else self.encoder, out / ENCODER
-            )
+            fetch_encoder(self.encoder, files, out / ENCODER)
         _write_index(out, [added, list(own_terms()), official_names(tree)], tree, tabular_notes())
 
 

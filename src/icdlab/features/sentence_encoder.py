@@ -10,26 +10,28 @@ from tokenizers import Tokenizer
 
 from icdlab.errors import IcdlabError
 from icdlab.files.atomic import read_json
+from icdlab.files.named import NamedFiles
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 MAX_TOKENS, TOKENS_AT_ONCE = 48, 1024
 
 
-def fetch_encoder(name: str, folder: Path) -> None:
+def fetch_encoder(name: str, files: NamedFiles, folder: Path) -> None:
     """From a folder of that name, or else from the Hugging Face hub."""
     from huggingface_hub import hf_hub_download
 
+    given = files.require(name) if files.is_known(name) else None
     folder.mkdir(parents=True, exist_ok=True)
     try:
         for file in FILES:
-            shutil.copyfile(Path(name, file) if Path(name).is_dir() else hf_hub_download(name, file), folder / file)
+            shutil.copyfile(given / file if given else hf_hub_download(name, file), folder / file)
     except (OSError, ValueError) as error:
         raise IcdlabError(
             f"the encoder {name} could not be loaded ({type(error).__name__}). Check the name and the network, or put "
-            f"its {', '.join(FILES)} in a folder and name that in ICDLAB_STARTER_ENCODER or models.starter.encoder"
+            f"its {', '.join(FILES)} in a folder and name that in the model's `encoder`, or in ICDLAB_STARTER_ENCODER"
         ) from None
     if read_json(folder / FILES[0]).get("model_type") != "bert":
-        raise IcdlabError(f"the encoder {name} is no BERT; starter takes one such as all-MiniLM-L6-v2")
+        raise IcdlabError(f"the encoder {name} is no BERT; take one such as all-MiniLM-L6-v2")
 
 
 class SentenceEncoder:

@@ -31,7 +31,10 @@ class TrainingData:
     def concepts(self) -> Concepts:
         if self.concept_folder is None:
             raise IcdlabError("a recipe that reads concepts must set `uses_concepts`")
-        return Concepts.load(self.concept_folder)
+        concepts = Concepts.load(self.concept_folder)
+        if not concepts.names:
+            raise IcdlabError("no concept reaches concepts.min_prevalence; lower it, or set concepts.vocabulary")
+        return concepts
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ class Manifest(Task):
     threshold: float  # tuned on validation
     reliance: Reliance | None = None  # its calibration and operating points; None without validation notes
     evidence_method: str | None = None  # chosen on validation; the model's first unless given
-    titles: dict[str, str]
+    titles: dict[str, str]  # of its labels
+    other_titles: dict[str, str] = {}  # the user's, of other codes
     system: SystemName
     language: LanguageCode
     sensitivity: Sensitivity

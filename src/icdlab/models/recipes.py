@@ -42,7 +42,7 @@ def model_files(name: str, code: OwnCode | None = None) -> list[Path]:
     modules = {base.__module__ for base in recipe_class(name, code).__mro__}
     listed = [path for path in (*RECIPES.values(), *WRAPPERS.values()) if _module(path) in modules]
     stems = [FOLDER / path.partition(".")[0] for path in listed]
-    return [file for stem in stems for file in (sorted(stem.glob("*.py")) or [stem.with_suffix(".py")])]
+    return [file for stem in stems for file in (sorted(stem.rglob("*.py")) or [stem.with_suffix(".py")])]
 
 
 def code_hash(name: str, code: OwnCode | None = None) -> str:

@@ -87,7 +87,7 @@ class CodeSearch:
         titles = coder.system.complete_codes()
         if coder.level != "full":
             titles = {code: coder.title(code) for code in set(map(coder.system.category, titles))}
-        worded = {code: _words(title) for code, title in (titles | labels).items()}
+        worded = {code: _words(title) for code, title in (titles | coder.manifest.other_titles | labels).items()}
         return dict(sorted(worded.items(), key=lambda item: (item[0] not in labels, len(item[1]), item[0])))
 
     @cached_property

@@ -75,7 +75,7 @@ def trial_key(variant: Variant, seed: int, inputs: FeatureInputs, concepts: Conc
         labels=cohort.label_hash,
         split=cohort.split_hash,
         scoring=cohort.scoring_hash,
-        titles=hash_value(cohort.titles),
+        titles=hash_value(cohort.all_titles),
         language=cohort.language,
         sensitivity=cohort.privacy,
         spans=cohort.spans_hash if recipe.uses_spans else None,

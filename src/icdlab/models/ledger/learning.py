@@ -1,31 +1,28 @@
 """Building a vocabulary from some notes, with the statistics by which the meta-model will weigh its links."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 from scipy.special import logit
 
-from icdlab.models.ledger.mentions import FACTOR_OF_KIND
+from icdlab.models.ledger.coded_notes import CodedNotes
 from icdlab.models.ledger.mining import Regressions, mine_phrases, regress
-from icdlab.models.ledger.names import MarkedSpan, Names
-from icdlab.models.ledger.near_learning import NearRecord, learn_near
-from icdlab.models.ledger.near_matching import NearMatcher
-from icdlab.models.ledger.notes import PLACES, Notes
+from icdlab.models.ledger.names import Names
+from icdlab.models.ledger.near.judge import Judge
+from icdlab.models.ledger.near.learning import learn_near
+from icdlab.models.ledger.near.matcher import NearMatcher
+from icdlab.models.ledger.near.names import NameTable
 from icdlab.models.ledger.phrases import Phrase, PhraseFinder
+from icdlab.models.ledger.presence import Presence, find_presence
 from icdlab.models.ledger.vocabulary import Vocabulary
-from icdlab.text.assertions import ASSERTIONS, Assertion
 from icdlab.text.stems import Stems
 
-NOTES_AT_ONCE = 2000
 Link = tuple[int, int]  # a concept and a code
-# By kind of mention: what it counts for in the regressions, before the meta-model has learned that
-FIRST_STRENGTHS = np.where(FACTOR_OF_KIND["place"] == PLACES.index("opening"), 0.95, 0.6)
-IS_CLEAN = (FACTOR_OF_KIND["gap"] <= 1) & (FACTOR_OF_KIND["covered"] == 0)
 # The meta-model's inputs, in the order in which saved models have them. Each is scaled to a range of a few units.
 AGREEMENT = ("together", "apart", "precision", "recall")  # of a link's concept and code, over the notes
 LINK_FEATURES = (
@@ -40,19 +37,6 @@ LOGIT_SCALE = 4
 
 
 @dataclass(frozen=True)
-class CodedNotes:
-    """Notes with their gold codes."""
-
-    notes: Notes
-    targets: csr_array  # notes x codes
-    labels: int  # how many of the codes are the cohort's labels
-    patients: np.ndarray
-    names: Names
-    min_patients: int
-    restricted: bool
-
-
-@dataclass(frozen=True)
 class Learned:
     vocabulary: Vocabulary
     link_features: np.ndarray  # links x LINK_FEATURES
@@ -63,13 +47,8 @@ class Learned:
         """The distinct rows, and each code's."""
         return np.unique(self.code_features, axis=0, return_inverse=True)
 
-
-@dataclass(frozen=True)
-class _Presence:
-    """Notes x phrases, from the mentions that have one assertion."""
-
-    scores: csr_array
-    clean: csr_array  # whether one is also close and uncovered
+    def judged_by(self, judge: Judge) -> "Learned":
+        return replace(self, vocabulary=self.vocabulary.judged_by(judge))
 
 
 def learn(coded: CodedNotes, chosen: np.ndarray, near: bool, penalty: float) -> Learned:
@@ -82,7 +61,7 @@ def learn(coded: CodedNotes, chosen: np.ndarray, near: bool, penalty: float) -> 
     )
     phrases = list(({p.stems: p for p in mined if p.stems not in names.banned} | named).values())
     number = {phrase.stems: place for place, phrase in enumerate(phrases)}
-    of_patient, of_family = _presence(PhraseFinder(phrases), coded.notes, chosen)
+    of_patient, of_family = find_presence(PhraseFinder(phrases), coded.notes, chosen)
 
     once_a_note = {span._replace(words="") for span in marked if span.stems in number}
     spans = Counter((number[span.stems], span.code) for span in once_a_note)
@@ -107,38 +86,17 @@ def learn(coded: CodedNotes, chosen: np.ndarray, near: bool, penalty: float) -> 
     )
     columns |= {name: np.where(is_family[codes], relatives[name], own[name]) for name in own}
     used, concepts = np.unique(concepts, return_inverse=True)
-    matcher = NearMatcher(_learn_near(coded, chosen, marked), names.codes) if near else None
-    vocabulary = Vocabulary([phrases[concept] for concept in used], concepts, codes, names.counting, matcher)
-    return Learned(vocabulary, _table(columns, LINK_FEATURES), _code_features(names, targets, fitted.intercepts))
-
-
-def _presence(finder: PhraseFinder, notes: Notes, chosen: np.ndarray) -> tuple[_Presence, _Presence]:
-    """Of what the patient is said to have, and of what a relative is."""
-    parts: dict[Assertion, list[_Presence]] = {"affirmed": [], "family": []}
-    for start in range(0, len(chosen), NOTES_AT_ONCE):
-        part = notes.take(chosen[start : start + NOTES_AT_ONCE])
-        found, longest = finder.find(part)
-        for assertion, so_far in parts.items():
-            own = found.take(found.assertions == ASSERTIONS.index(assertion))
-            kinds, shape = own.kinds(part, longest), (len(part), finder.count)
-            cells = (part.note_of(own.first).astype(np.int32), own.concepts.astype(np.int32))
-            doubts, clean = (
-                np.log1p(-FIRST_STRENGTHS[kinds]).astype(np.float32),
-                csr_array((IS_CLEAN[kinds], cells), shape),
-            )
-            clean.eliminate_zeros()
-            so_far.append(_Presence(-csr_array((doubts, cells), shape).expm1(), clean))
-    of_patient, of_family = (
-        _Presence(
-            vstack([part.scores for part in own], format="csr"), vstack([part.clean for part in own], format="csr")
-        )
-        for own in parts.values()
+    code_features, record = (
+        _code_features(names, targets, fitted.intercepts),
+        near and learn_near(coded, chosen, marked),
     )
-    return of_patient, of_family
+    matcher = NearMatcher(record, NameTable(record, names.codes), code_features) if record else None
+    vocabulary = Vocabulary([phrases[concept] for concept in used], concepts, codes, names.counting, matcher)
+    return Learned(vocabulary, _table(columns, LINK_FEATURES), code_features)
 
 
 def _statistics(
-    presence: _Presence, targets: csr_array, concepts: np.ndarray, codes: np.ndarray, marked_for: np.ndarray
+    presence: Presence, targets: csr_array, concepts: np.ndarray, codes: np.ndarray, marked_for: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Of each link. `marked_for` counts the notes in which coders marked its concept for its code."""
     phrases = presence.clean.shape[1]
@@ -210,13 +168,3 @@ def _code_features(names: Names, targets: csr_array, intercepts: dict[int, float
 
 def _table(columns: dict[str, ArrayLike], names: tuple[str, ...]) -> np.ndarray:
     return np.array([columns[name] for name in names], np.float32).T
-
-
-def _learn_near(coded: CodedNotes, chosen: np.ndarray, marked: list[MarkedSpan]) -> NearRecord:
-    notes = coded.notes
-    held = (set(notes.words[notes.bounds[note] : notes.bounds[note + 1]].tolist()) for note in chosen)
-    in_notes = Counter(notes.stems[word] for words in held for word in words)
-    if coded.restricted:
-        in_notes = Counter({stem: count for stem, count in in_notes.items() if stem in coded.names.spellings})
-    in_spans = Counter(stem for _, stem in {(span.note, stem) for span in marked for stem in span.stems})
-    return learn_near(coded.names.official, [(span.code, span.stems) for span in marked], in_spans, in_notes)

@@ -12,11 +12,12 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from icdlab.models.ledger.coded_notes import CodedNotes
 from icdlab.models.ledger.equation import cell_sums, hit_scores, pick
-from icdlab.models.ledger.learning import CODE_FEATURES, LINK_FEATURES, CodedNotes, Learned
+from icdlab.models.ledger.learning import CODE_FEATURES, LINK_FEATURES, Learned
 from icdlab.models.ledger.mentions import FACTORS
 from icdlab.models.ledger.meta_model import MetaModel
-from icdlab.models.ledger.near_matching import NEAR_FEATURES
+from icdlab.models.ledger.near.matcher import NEAR_FEATURES
 from icdlab.models.ledger.notes import Notes
 from icdlab.models.ledger.vocabulary import Votes
 from icdlab.text.assertions import ASSERTIONS

@@ -13,7 +13,7 @@ import numpy as np
 from icdlab.models.ledger.equation import Array
 from icdlab.models.ledger.learning import CODE_FEATURES, LINK_FEATURES, LOGIT_SCALE
 from icdlab.models.ledger.mentions import FACTOR_OF_KIND, FACTORS
-from icdlab.models.ledger.near_matching import NEAR_FEATURES
+from icdlab.models.ledger.near.matcher import NEAR_FEATURES
 
 MAX_STRENGTH = 0.999
 LEAST_DOUBT, DOUBT_SCALE = 0.5, 2  # by which any other assertion counts for less than an affirmed one, in logits

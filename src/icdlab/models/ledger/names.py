@@ -4,28 +4,24 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from icdlab.data.corpus import Corpus
+from icdlab.features.glossary import Glossary
 from icdlab.features.words import common_terms
 from icdlab.files.tables import read_table
 from icdlab.knowledge.codes import CodeSystem, is_family_history
+from icdlab.models.ledger.official import OfficialNames, official_names
 from icdlab.models.ledger.phrases import MAX_WORDS, Phrase
-from icdlab.models.ledger.qualifiers import ENGLISH, qualifiers_of_title
+from icdlab.models.ledger.qualifiers import qualifiers_of_title
 from icdlab.models.ledger.vocabulary import Counting
 from icdlab.text.letters import Letters, fold
 from icdlab.text.stems import Stems, stem, stems_of, what_a_relative_has
 
-OPTIONAL = re.compile(
-    r"\([^)]*\)|\[[^\]]*\]|,? ?\bunspecified (eye|side|site|type|organism|part)\b"
-    r"|\b(unspecified|other specified|other|not elsewhere classified|uncomplicated|site not specified|NOS|NEC)\b",
-    re.I,
-)
-WITHOUT = re.compile(r"\bwithout\b[^,]*", re.I)
+VAGUE = re.compile(r"unspecified|\b(SAI|NEOM)\b|no especificad", re.I)
 HAS_QUALIFIER = re.compile(r"\d|left|right|bilateral|derech|izquierd|\b(?:[a-e]|[ivx]{1,4})\b", re.I)
 WORD = re.compile(r"[^\W_]+(?:'[^\W\d_]+)?")
 
@@ -37,16 +33,6 @@ class MarkedSpan(NamedTuple):
     code: int
     stems: Stems
     words: str
-
-
-def official_names(code: str, title: str, system: CodeSystem) -> list[str]:
-    """Title and inclusion terms, without the words that a note need not have."""
-    whole = [OPTIONAL.sub(" ", name) for name in (title, *system.describe(code).terms)]
-    plain = [
-        " ".join(name.replace(",", " ").lower().split()) for name in (*map(partial(WITHOUT.sub, " "), whole), *whole)
-    ]
-    plain = [what_a_relative_has(name, ENGLISH) for name in plain] if is_family_history(title) else plain
-    return [name for name in dict.fromkeys(plain) if name]
 
 
 def counting_of(titles: Sequence[str], language: str, counts_denied: bool = False) -> Counting:
@@ -68,7 +54,10 @@ class Names:
     counting: Counting
     vague: np.ndarray  # per code: its title says "unspecified"
     given: dict[tuple[Stems, int], str]  # official and the user's, for codes that occur
-    official: list[tuple[int, Stems]]  # in English, for all codes
+    official: list[tuple[int, Stems]]  # for all codes: the system's in English, and the user's titles
+    is_listed: np.ndarray  # per code: it would be known even if no note had it
+    english_stems: dict[str, str]  # of the words that `official` keeps whole
+    glossary: Glossary  # from the notes' stems to the words of `official`
     marked: list[MarkedSpan]
     banned: set[Stems]
     spellings: dict[str, str]  # a word for each stem that may be mined
@@ -82,18 +71,16 @@ class Names:
         unseen: bool,
         edits: Path | None,
         cores: int,
-        inherited: Sequence[tuple[str, str]] = (),
+        inherited: Sequence[tuple[str, str]],
+        glossary: Glossary,
     ) -> "Names":
         system, language = corpus.system, corpus.record.language
-        codes = list(seen)
-        if unseen:
-            others = system.diagnosis_codes()
-            others = others if corpus.record.level == "full" else [system.category(code) for code in others]
-            codes = list(dict.fromkeys(codes + [code for code in others if code not in corpus.record.excluded]))
+        listed = _listed_codes(corpus) if unseen else seen
+        codes, own_titles = list(dict.fromkeys(seen + listed)), corpus.record.all_titles
         number = {code: place for place, code in enumerate(codes)}
-        titles = [corpus.record.titles.get(code) or system.describe(code).title for code in codes]
+        titles = [own_titles.get(code) or system.describe(code).title for code in codes]
         names = [
-            (name, place) for place, code in enumerate(codes) for name in official_names(code, titles[place], system)
+            (name, place) for place, code in enumerate(seen) for name in official_names(code, titles[place], system)
         ]
         labels = {code: number[code] for code in corpus.labels}
         added, banned = _read_edits(edits, labels, system, language) if edits else ([], set())
@@ -107,18 +94,17 @@ class Names:
         added = [
             (what_a_relative_has(name, language) if counting.is_family[code] else name, code) for name, code in added
         ]
-        is_added = set(added)
-        given = {
-            (stems_of(name, language), code): name
-            for name, code in names + added
-            if code < len(seen) or (name, code) in is_added
-        }
+        given = {(stems_of(name, language), code): name for name, code in names + added}
+        official = OfficialNames.of(codes, titles, system, language)
         return cls(
             codes=codes,
             counting=counting,
-            vague=np.array(["unspecified" in title.lower() for title in titles]),
+            vague=np.array([bool(VAGUE.search(title)) for title in titles]),
             given={key: name for key, name in given.items() if 0 < len(key[0]) <= MAX_WORDS},
-            official=sorted({(code, stems) for name, code in names if (stems := stems_of(name, ENGLISH))}),
+            official=official.names,
+            is_listed=np.isin(codes, listed),
+            english_stems=official.english_stems,
+            glossary=official.translate(glossary, language),
             marked=list(_marked(corpus, rows, number, counting)),
             banned=banned,
             spellings=_spellings(corpus, cores),
@@ -131,6 +117,14 @@ class Names:
             stems: name for (stems, _), name in self.given.items()
         }
         return {stems: Phrase(name, stems, True) for stems, name in named.items() if stems not in self.banned}
+
+
+def _listed_codes(corpus: Corpus) -> list[str]:
+    """The system's diagnoses, or where it has no list, the codes that the user gave titles."""
+    system, record = corpus.system, corpus.record
+    codes = system.diagnosis_codes() or [code for code, title in record.all_titles.items() if title]
+    codes = codes if record.level == "full" else [system.category(code) for code in codes]
+    return [code for code in codes if code not in record.excluded]
 
 
 def _marked(corpus: Corpus, rows: np.ndarray, number: Mapping[str, int], counting: Counting) -> Iterator[MarkedSpan]:

@@ -55,13 +55,21 @@ class Notes:
         return len(self.bounds) - 1
 
     def take(self, notes: np.ndarray) -> "Notes":
-        counts = np.diff(self.bounds)[notes]
-        kept = ranges(self.bounds[notes], counts)
+        counts, kept = np.diff(self.bounds)[notes], self.words_of(notes)
         columns = {name: value[kept] for name, value in vars(self).items() if name not in ("stems", "bounds")}
         columns |= {
             name: np.cumsum(np.diff(columns[name], prepend=-1) != 0) for name in ("sentences", "clauses", "runs")
         }
         return replace(self, bounds=np.cumsum([0, *counts]), **columns)
+
+    def words_of(self, notes: np.ndarray) -> np.ndarray:
+        return ranges(self.bounds[notes], np.diff(self.bounds)[notes])
+
+    def within(self, note: int, start: int, end: int) -> range:
+        """The words that overlap these characters of a note."""
+        first, own = int(self.bounds[note]), slice(self.bounds[note], self.bounds[note + 1])
+        before = np.searchsorted(self.starts[own] + self.lengths[own], start, "right")
+        return range(first + int(before), first + int(np.searchsorted(self.starts[own], end)))
 
     def note_of(self, words: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.bounds, words, "right") - 1

@@ -13,8 +13,10 @@ from icdlab.files.records import Record
 from icdlab.models.ledger.learning import Learned
 from icdlab.models.ledger.meta_model import MetaModel, of_one_sign
 from icdlab.models.ledger.names import counting_of
-from icdlab.models.ledger.near_learning import NearRecord
-from icdlab.models.ledger.near_matching import NearMatcher
+from icdlab.models.ledger.near.judge import Judge
+from icdlab.models.ledger.near.matcher import NearMatcher
+from icdlab.models.ledger.near.names import NameTable
+from icdlab.models.ledger.near.record import NearRecord
 from icdlab.models.ledger.phrases import MAX_WORDS, Phrase
 from icdlab.models.ledger.vocabulary import Counting, Vocabulary
 from icdlab.models.manifest import read_manifest
@@ -79,16 +81,20 @@ class Parameters:
             near=vocabulary.near.record if vocabulary.near else None,
             counting=vocabulary.counting,
         ).write(folder / RECORD, indent=None)
-        save_file(
-            {"code_features": np.ascontiguousarray(self.code_features), **self.meta_model.parameters}, folder / WEIGHTS
-        )
+        judge = vocabulary.near.judge.arrays() if vocabulary.near and vocabulary.near.judge else {}
+        arrays = {"code_features": np.ascontiguousarray(self.code_features), **self.meta_model.parameters, **judge}
+        save_file(arrays, folder / WEIGHTS)
 
     @classmethod
     def load(cls, folder: Path) -> "Parameters":
         record, tensors = LedgerRecord.read(folder / RECORD), load_file(folder / WEIGHTS)
-        code_features = tensors.pop("code_features")
+        code_features, judge = tensors.pop("code_features"), Judge.take_from(tensors)
         phrases, concepts, codes, weights = _read_vocabulary(folder / VOCABULARY, record)
-        near = NearMatcher(record.near, record.codes) if record.near else None
+        near = (
+            NearMatcher(record.near, NameTable(record.near, record.codes), code_features, judge)
+            if record.near
+            else None
+        )
         return cls(
             codes=record.codes,
             labels=record.labels,

@@ -4,23 +4,26 @@ A concept is a phrase. Each mention of it that counts for a code adds to that co
 negated, hypothetical or family mention does not count for the condition's own codes. Fitting has three steps:
 
 1. `learning` builds a vocabulary and its statistics from all folds but one, and reads that one.
-2. `meta_fit` learns from those readings what such statistics are worth.
+2. `meta_fit` learns from those readings what such statistics are worth. So does the judge of near matches.
 3. A vocabulary is built from all the notes, and the meta-model gives its links their weights.
 """
 
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from icdlab.data.corpus import Corpus, indicator
 from icdlab.evaluation.scores import Scores
 from icdlab.features.given import FileSpec
+from icdlab.features.glossary import GlossarySpec, read_glossary
 from icdlab.features.spec import FeatureSpec
 from icdlab.files.hashing import versions
 from icdlab.models.base import TrainingData
-from icdlab.models.ledger.learning import CodedNotes, Learned, learn
+from icdlab.models.ledger.coded_notes import CodedNotes, Marks
+from icdlab.models.ledger.folds import HeldOut, divide, with_judges
+from icdlab.models.ledger.learning import Learned, learn
 from icdlab.models.ledger.meta_model import MetaModel
 from icdlab.models.ledger.model import LedgerModel
 from icdlab.models.ledger.names import Names
@@ -34,7 +37,6 @@ from icdlab.text.language import language_hash
 from icdlab.training.session import Session
 
 STRONG_LINK = 2.0  # in log-odds, of weight and lead together
-ENOUGH_HELD_OUT = 4000  # notes; once the meta-model has that many, further folds are skipped
 
 
 class Ledger(Continuable):
@@ -43,6 +45,7 @@ class Ledger(Continuable):
 
     vocabulary: Path | None = None  # a table of `term,code` to add; a term without a code is struck out
     near_matches: bool = False  # with `cohort.score_all_codes`, they also reach codes that train lacks
+    encoder: str | None = None  # a sentence encoder, by which near matches also go by meaning
     fit_on_validation: bool = False  # its validation scores then come out of fold
     folds: int = Field(5, ge=2)
     steps: int = Field(400, ge=20)
@@ -50,8 +53,15 @@ class Ledger(Continuable):
     min_patients: int = Field(3, ge=2)
     starter: Starter | None = None  # to start from, with these settings
 
+    @model_validator(mode="after")
+    def _check_encoder(self) -> Self:
+        if self.encoder and not self.near_matches:
+            raise ValueError("an encoder serves near matches only; set near_matches too")
+        return self
+
     def features(self) -> dict[str, FeatureSpec]:
         own: dict[str, FeatureSpec] = {"vocabulary": FileSpec(path=self.vocabulary)} if self.vocabulary else {}
+        own |= {"glossary": GlossarySpec(encoder=self.encoder)} if self.encoder else {}
         return own | self.start_features() | (self.starter.features() if self.starter else {})
 
     def text_tools(self, corpus: Corpus) -> dict[str, str]:
@@ -69,27 +79,25 @@ class Ledger(Continuable):
         return TaughtModel(starter, habits, alone._fit_alone(data, session) if habits.learned else None)
 
     def _fit_alone(self, data: TrainingData, session: Session) -> LedgerModel:
-        from icdlab.models.ledger.meta_fit import Fold, fit_meta_model, read_folds  # only this needs torch
+        from icdlab.models.ledger.meta_fit import fit_meta_model, read_folds  # only this needs torch
 
         corpus = data.corpus
         rows = np.flatnonzero(np.isin(corpus.splits, ["train", "val"] if self.fit_on_validation else ["train"]))
         coded = self._coded_notes(data, rows, session.cores)
         is_val, everyone = corpus.splits[rows] == "val", np.arange(len(rows))
-        patient = np.unique(coded.patients, return_inverse=True)[1]
-        count = self.folds if is_val.any() else max(self.folds, len(rows) // ENOUGH_HELD_OUT)
-        fold_of = np.random.default_rng(0).permutation(patient.max() + 1)[patient] % count
 
-        of_train, of_val, held_out = list[Fold](), list[Fold](), list[tuple[Learned, np.ndarray]]()
-        for fold in range(count):
-            if not is_val.any() and (fold_of < fold).sum() >= ENOUGH_HELD_OUT * 0.9:
-                break
-            learned = learn(coded, everyone[fold_of != fold], self.near_matches, self.penalty)
-            of_train += read_folds(learned, coded, everyone[(fold_of == fold) & ~is_val])
-            if len(own := everyone[(fold_of == fold) & is_val]):
-                of_val += read_folds(learned, coded, own)
-                held_out.append((learned, own))
-        meta_model = fit_meta_model(of_train + of_val, self.steps)
-        model = _model(learn(coded, everyone, self.near_matches, self.penalty), meta_model, coded)
+        def learn_without(notes: np.ndarray) -> Learned:
+            return learn(coded, np.setdiff1d(everyone, notes), self.near_matches, self.penalty)
+
+        parts = [HeldOut(learn_without(notes), notes) for notes in divide(coded.patients, self.folds, is_val.any())]
+        learned = learn_without(everyone[:0])
+        if self.near_matches:
+            parts, judge = with_judges(parts, coded, is_val, session.cores)
+            learned = learned.judged_by(judge)
+        of_train = [fold for part in parts for fold in read_folds(part.learned, coded, part.notes[~is_val[part.notes]])]
+        held_out = [HeldOut(part.learned, own) for part in parts if len(own := part.notes[is_val[part.notes]])]
+        of_val = [fold for part in held_out for fold in read_folds(part.learned, coded, part.notes)]
+        model = _model(learned, fit_meta_model(of_train + of_val, self.steps), coded)
         if held_out:
             model.out_of_fold = _out_of_fold(held_out, fit_meta_model(of_train, self.steps), coded)
         return model
@@ -101,14 +109,20 @@ class Ledger(Continuable):
         corpus, edits = data.corpus, self.vocabulary and data.features["vocabulary"] / self.vocabulary.name
         gold, beyond_labels = [corpus.codes[row] for row in rows], corpus.record.score_all_codes
         seen = corpus.labels + (sorted(set().union(*gold).difference(corpus.labels)) if beyond_labels else [])
-        names = Names.collect(
-            corpus, rows, seen, beyond_labels and self.near_matches, edits, cores, self._inherited(data)
-        )
+        glossary = read_glossary(data.features["glossary"]) if self.encoder else {}
+        unseen = beyond_labels and self.near_matches
+        names = Names.collect(corpus, rows, seen, unseen, edits, cores, self._inherited(data), glossary)
         notes = Notes.read(corpus.texts(rows), corpus.record.language, cores)
-        least = corpus.min_patients(self.min_patients)
-        restricted = corpus.record.sensitivity == "restricted"
-        targets = indicator(gold, names.codes)
-        return CodedNotes(notes, targets, len(corpus.labels), corpus.patients[rows], names, least, restricted)
+        return CodedNotes(
+            notes=notes,
+            targets=indicator(gold, names.codes),
+            marks=Marks.of(corpus, rows, notes, names.codes),
+            labels=len(corpus.labels),
+            patients=corpus.patients[rows],
+            names=names,
+            min_patients=corpus.min_patients(self.min_patients),
+            restricted=corpus.record.sensitivity == "restricted",
+        )
 
     def _inherited(self, data: TrainingData) -> list[tuple[str, str]]:
         """The phrases that spoke strongly for a code in the model that this one starts from, each with that code."""
@@ -127,11 +141,11 @@ def _model(learned: Learned, meta_model: MetaModel, coded: CodedNotes) -> Ledger
     return LedgerModel(Parameters.weigh(learned, meta_model, coded.names.codes, coded.labels))
 
 
-def _out_of_fold(held_out: list[tuple[Learned, np.ndarray]], blind: MetaModel, coded: CodedNotes) -> Scores:
-    """Each validation note by a vocabulary without it, and by a meta-model without any of them."""
+def _out_of_fold(held_out: list[HeldOut], blind: MetaModel, coded: CodedNotes) -> Scores:
+    """Each validation note by a vocabulary without it, and by a judge and a meta-model without any of them."""
     parts = []
-    for learned, notes in held_out:
-        judge = _model(learned, blind, coded)
-        parts.append(judge.probabilities(judge.weigh_notes(coded.notes.take(notes))))
-    scores, order = Scores.stack(parts), np.argsort(np.concatenate([notes for _, notes in held_out]))
+    for part in held_out:
+        model = _model(part.learned, blind, coded)
+        parts.append(model.probabilities(model.weigh_notes(coded.notes.take(part.notes))))
+    scores, order = Scores.stack(parts), np.argsort(np.concatenate([part.notes for part in held_out]))
     return Scores(scores.codes, scores.matrix[order])

@@ -1,7 +1,8 @@
 """Concepts, their links to codes, and what they find in notes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from icdlab.files.records import Record
 from icdlab.models.base import ranges
 from icdlab.models.ledger.mentions import Spotted
-from icdlab.models.ledger.near_matching import NearLinks, NearMatcher
+from icdlab.models.ledger.near.judge import Judge
+from icdlab.models.ledger.near.matcher import NearLinks, NearMatcher
 from icdlab.models.ledger.notes import Notes
 from icdlab.models.ledger.phrases import Phrase, PhraseFinder
 from icdlab.models.ledger.qualifiers import Contradictions
@@ -41,6 +43,10 @@ class Counting(Record):
     def for_the_patient(self) -> np.ndarray:
         """For each assertion, whether such a mention counts for the condition's own codes."""
         return np.array([self.counts_denied or assertion not in DENIALS for assertion in ASSERTIONS])
+
+    def counts(self, assertions: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """For each pair, whether a mention with that assertion counts for that code."""
+        return np.where(self.is_family[codes], assertions == FAMILY, self.for_the_patient[assertions])
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,11 @@ class Vocabulary:
         self.phrases, self.link_concepts, self.link_codes = phrases, link_concepts, link_codes
         self.counting, self.near, self.finder = counting, near, PhraseFinder(phrases)
 
+    def judged_by(self, judge: Judge) -> "Vocabulary":
+        judged = copy(self)
+        judged.near = self.near and replace(self.near, judge=judge)
+        return judged
+
     def find(self, notes: Notes) -> Matches:
         found, longest = self.finder.find(notes)
         stretches = Stretches.of(notes, found, self.counting.language, self.counting.contradictions)
@@ -124,7 +135,7 @@ class Vocabulary:
         counts = link_counts[group_entries]
         vote_groups, links = np.repeat(np.arange(len(groups)), counts), ranges(first_links[group_entries], counts)
         codes, assertions = matches.link_codes[links], group_assertions[vote_groups]
-        counted = np.where(counting.is_family[codes], assertions == FAMILY, counting.for_the_patient[assertions])
+        counted = counting.counts(assertions, codes)
         if len(stretches.qualifiers) > 1:
             against = np.stack(list(map(counting.contradictions.against, stretches.qualifiers)))
             counted &= ~against[group_wordings[vote_groups], codes]
