@@ -3,8 +3,10 @@ import pytest
 from scipy import stats
 from simulation import called_different, coverage
 
-from icdlab.evaluation.bootstrap import paired_test, patient_weights
-from icdlab.evaluation.comparisons import Runs, compare, enough_replicates, holm
+from icdlab.evaluation.bootstrap import paired_test, patient_weights, ratio_interval
+from icdlab.evaluation.comparisons import Runs, compare, enough_replicates, holm, summarise
+from icdlab.evaluation.metrics import Scorer
+from icdlab.evaluation.scoring import runs_at
 
 
 def runs(values, noise=1e-9, seed=0, **options):
@@ -65,3 +67,16 @@ def test_verdicts_in_words():
     close = verdict(runs([0.70, 0.72, 0.71], 1e-4), runs([0.69, 0.71, 0.70], 1e-4, 1))
     assert close.verdict == "not distinguishable" and 8 <= close.seeds_needed <= 11
     assert "a larger test set might" in verdict(runs([0.71, 0.711], 0.02), runs([0.70, 0.701], 0.02, 1)).sentence
+
+
+def test_a_rate_of_0_or_1_is_not_called_certain():
+    weights, has_code = patient_weights(np.arange(30), 200, 0), np.arange(30) < 20
+    exact = stats.binomtest(20, 20).proportion_ci().low
+    for hits, bounds in ((has_code, (exact, 1)), (0 * has_code, (0, 1 - exact))):
+        found = ratio_interval(weights, hits, has_code)
+        assert (found.low, found.high) == pytest.approx(bounds)
+    gold = has_code[:, None]
+    perfect = runs_at(Scorer(gold, gold * 0.9), weights, 0.5, ["micro_f1", "micro_precision", "macro_recall"])
+    for own in perfect.values():
+        assert own.interval.low == pytest.approx(exact)
+        assert summarise(Runs.of_seeds([own, own]), 30).low == pytest.approx(exact)

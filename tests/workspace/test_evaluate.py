@@ -6,15 +6,18 @@ from random import Random
 
 import pytest
 from building import write_reviews, write_rows
-from pipelines import COMMON, MARKER, InProcess, change, run_stages, write_workspace
+from pipelines import COMMON, MARKER, InProcess, change, run_stages, write_table, write_workspace
 from processes import latex_problems
 from typer.testing import CliRunner
 
 from icdlab import Coder, IcdlabError
 from icdlab.cli import app
+from icdlab.data.corpus import Corpus
 from icdlab.data.sources.demo import invent_note
 from icdlab.evaluation.results import Evaluation
 from icdlab.evaluation.trials import read_trials
+from icdlab.models.base import TrainingData
+from icdlab.workspace import layout as at
 from icdlab.workspace.layout import Workspace
 
 pytestmark = pytest.mark.xdist_group("evaluate")
@@ -137,6 +140,16 @@ def test_a_ledger_goes_on_with_a_new_code_and_mlflow_has_its_lineage(study, icdl
     )
     run_stages(workspace, last="train")
     assert "is restricted" in read_trials(tmp_path / "results/trials")[0].error
+
+
+def test_a_study_needs_concepts_only_for_the_models_that_use_them(tmp_path, monkeypatch):
+    InProcess(monkeypatch)
+    settings = {"sweep.run": ["tfidf"], "concepts.min_prevalence": 1.0}
+    run_stages(write_workspace(tmp_path, "table", [write_table(tmp_path / "notes.csv", 120)], settings), last="report")
+    assert "0 concepts" in (tmp_path / "results/report/index.html").read_text()
+    data = TrainingData(Corpus(tmp_path / at.COHORT), concept_folder=tmp_path / at.CONCEPTS)
+    with pytest.raises(IcdlabError, match="no concept reaches"):
+        _ = data.concepts
 
 
 def test_from_reviews_alone_to_a_model_of_ones_own(tmp_path, monkeypatch):

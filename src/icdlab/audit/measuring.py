@@ -10,9 +10,9 @@ from icdlab.audit.notes import Labelled
 from icdlab.audit.results import METRICS, ModelAudit
 from icdlab.coder import Coder
 from icdlab.data.corpus import indicator
-from icdlab.evaluation.bootstrap import rate_interval
+from icdlab.evaluation.bootstrap import Interval, ratio_interval
 from icdlab.evaluation.comparisons import Runs
-from icdlab.evaluation.metrics import Scorer, rate_parts, ratio
+from icdlab.evaluation.metrics import Scorer, rate_parts
 from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.scoring import runs_at
 from icdlab.evaluation.use import measure_use
@@ -66,14 +66,14 @@ class Tested:
         unknown = [code for codes in notes.codes for code in codes if code not in offered]
         is_closed = bool(coder.model.labels) and offered == set(coder.model.labels)
 
-        def micro_f1(wanted: np.ndarray, kept: np.ndarray | bool = True) -> np.ndarray:
-            return ratio(*rate_parts(*(weights @ (count * kept) for count in (hits, assigned, wanted)))["f1"])
+        def micro_f1(wanted: np.ndarray, kept: np.ndarray | bool = True) -> Interval:
+            return ratio_interval(weights, *rate_parts(*(count * kept for count in (hits, assigned, wanted)))["f1"])
 
         return ModelAudit(
             threshold=coder.threshold,
             metrics={name: own.interval for name, own in runs.items()},
-            micro_f1_of_all_codes=rate_interval(micro_f1(all_gold)),
-            micro_f1_of_unseen=rate_interval(micro_f1(gold, ~seen)) if seen.any() and not seen.all() else None,
+            micro_f1_of_all_codes=micro_f1(all_gold),
+            micro_f1_of_unseen=micro_f1(gold, ~seen) if seen.any() and not seen.all() else None,
             unknown_codes=len(set(unknown)) if is_closed else None,
             unknown_share=len(unknown) / max(1, all_gold.sum()) if is_closed else None,
             use=measure_use(

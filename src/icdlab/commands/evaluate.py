@@ -118,7 +118,10 @@ def _audit(study: Study, notes: Labelled, models: list[Candidate], explained: in
 
 def _predict(coder: Coder, notes: Labelled) -> Scores:
     batches = counted(in_batches(notes.texts(), NOTES_AT_ONCE), True, len)
-    return Scores.stack([coder.model.predict(batch) for batch in batches])
+    scores = Scores.stack([coder.model.predict(batch) for batch in batches])
+    if not np.isfinite(scores.matrix).all():
+        raise IcdlabError(f"{coder.name} gave probabilities that are not finite, so it cannot be scored")
+    return scores
 
 
 def _notices(study: Study, notes: Labelled, models: list[Candidate], shift: Shift | None) -> list[str | None]:

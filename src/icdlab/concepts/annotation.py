@@ -14,7 +14,6 @@ from scipy.sparse import csr_array
 from icdlab.concepts.mentions import MentionFinder
 from icdlab.concepts.vocabulary import read_vocabulary
 from icdlab.data.corpus import Corpus, indicator
-from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_rows
 from icdlab.files.records import Record
 from icdlab.parallel import in_batches, spread

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from icdlab.evaluation.metrics import ratio
 from icdlab.files.records import Number, Record
 
 LEVEL = 0.95
@@ -27,6 +28,13 @@ class Interval(Record):
             return self
         return Interval(value=self.value, low=np.clip(self.low, 0, 1), high=np.clip(self.high, 0, 1))
 
+    def off_the_edge(self, notes: int) -> "Interval":
+        """No replicate of a rate of 0 or 1 differs from it. It gets Clopper and Pearson's bound for so many notes."""
+        if self.value not in (0, 1) or self.low != self.high or self.low is None:
+            return self
+        least = ((1 - LEVEL) / 2) ** (1 / notes) if notes else 0.0
+        return self.replace(low=least) if self.value else self.replace(high=1 - least)
+
 
 def interval(values: np.ndarray) -> Interval:
     """From a metric under `patient_weights`: percentiles, moved so that their median is the estimate.
@@ -43,6 +51,11 @@ def interval(values: np.ndarray) -> Interval:
 
 def rate_interval(values: np.ndarray) -> Interval:
     return interval(values).clipped()
+
+
+def ratio_interval(weights: np.ndarray, top: np.ndarray, bottom: np.ndarray, otherwise: float = 0.0) -> Interval:
+    """Of a rate whose numerator and denominator are given by note."""
+    return rate_interval(ratio(weights @ top, weights @ bottom, otherwise)).off_the_edge(int((bottom > 0).sum()))
 
 
 def paired_test(differences: np.ndarray) -> tuple[Interval, float]:

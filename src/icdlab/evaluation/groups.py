@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from icdlab.evaluation.bootstrap import Interval, paired_test, rate_interval
+from icdlab.evaluation.bootstrap import Interval, paired_test, ratio_interval
 from icdlab.evaluation.metrics import Scorer, rate_parts, ratio
 from icdlab.files.records import Record
 
@@ -33,17 +33,18 @@ def measure_groups(
     """`columns` has each note's group, by what they go by."""
     counts = np.column_stack(scorer.decisions(threshold).by_note)
 
-    def rates(members: np.ndarray) -> dict[str, np.ndarray]:
-        parts = rate_parts(*(weights @ (members[:, None] * counts)).T)
-        return {rate: ratio(*parts[rate.removeprefix("micro_")]) for rate in RATES}
+    def parts(members: np.ndarray, rate: str) -> tuple[np.ndarray, np.ndarray]:
+        return rate_parts(*(members[:, None] * counts).T)[rate.removeprefix("micro_")]
+
+    def f1(members: np.ndarray) -> np.ndarray:
+        return ratio(*(weights @ part for part in parts(members, "f1")))
 
     def is_large(members: np.ndarray) -> bool:
         return len(np.unique(patients[members])) >= LEAST_PATIENTS
 
     def result(name: str, members: np.ndarray) -> GroupResult:
-        own = rates(members)
-        gap = paired_test(own[RATES[0]] - rates(~members)[RATES[0]])[0] if is_large(~members) else None
-        intervals = {rate: rate_interval(values) for rate, values in own.items()}
+        gap = paired_test(f1(members) - f1(~members))[0] if is_large(~members) else None
+        intervals = {rate: ratio_interval(weights, *parts(members, rate)) for rate in RATES}
         return GroupResult(name=name, notes=int(members.sum()), rates=intervals, gap=gap)
 
     groupings = []

@@ -6,7 +6,7 @@ would be if every thin code did as well as they all do together.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -24,8 +24,10 @@ class Allowance:
     below: float = 0.0
     above: float = 0.0
     is_skewed: bool = False  # as an AUC is: most of its distance from 1 comes from a few notes that a sample may lack
+    notes: int | None = None  # that bear on the figure, for when it is 0 or 1
 
     def widen(self, bounds: Interval) -> Interval:
+        bounds = bounds if self.notes is None else bounds.off_the_edge(self.notes)
         value = bounds.value
         if value is None or bounds.low is None or bounds.high is None:
             return bounds
@@ -37,11 +39,18 @@ class Allowance:
     @classmethod
     def mean(cls, seeds: Sequence["Allowance"]) -> "Allowance":
         spread, below, above = np.mean([(seed.spread, seed.below, seed.above) for seed in seeds], axis=0).tolist()
-        return cls(spread, below, above, seeds[0].is_skewed)
+        return cls(spread, below, above, seeds[0].is_skewed, seeds[0].notes)
 
 
 def allowance(scorer: Scorer, threshold: float, metric: str, columns: np.ndarray | slice = ALL) -> Allowance:
     """For a metric over these of the scorer's labels."""
+    decided = scorer.decisions(threshold)
+    cells = decided.assigned if metric.endswith("_precision") else decided.gold
+    notes = len(scorer.gold) if metric == "exact_match" else np.count_nonzero(cells[:, columns].sum(axis=1))
+    return replace(_for_thin_codes(scorer, threshold, metric, columns), notes=int(notes))
+
+
+def _for_thin_codes(scorer: Scorer, threshold: float, metric: str, columns: np.ndarray | slice) -> Allowance:
     if not metric.startswith("macro_"):
         return Allowance(is_skewed=metric == "micro_auc")
     hits, assigned, gold = (count[columns] for count in scorer.code_counts(threshold))

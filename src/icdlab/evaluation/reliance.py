@@ -4,9 +4,9 @@ from typing import Self
 
 import numpy as np
 
-from icdlab.evaluation.bootstrap import Interval, rate_interval
+from icdlab.evaluation.bootstrap import Interval, ratio_interval
 from icdlab.evaluation.calibration import Calibration
-from icdlab.evaluation.metrics import Scorer, ratio
+from icdlab.evaluation.metrics import Scorer
 from icdlab.evaluation.operating import PRECISIONS, Claims, Ladder
 from icdlab.evaluation.thresholds import GRID
 from icdlab.files.records import Record
@@ -55,14 +55,15 @@ class Reliance(Record):
 def _codes_passed(scorer: Scorer, weights: np.ndarray, threshold: float | None) -> Passed | None:
     if threshold is None:
         return None
-    hits, assigned, gold = (weights @ count for count in scorer.decisions(threshold).by_note)
-    share, precision = rate_interval(ratio(hits, gold)), rate_interval(ratio(hits, assigned, np.nan))
+    hits, assigned, gold = scorer.decisions(threshold).by_note
+    share, precision = ratio_interval(weights, hits, gold), ratio_interval(weights, hits, assigned, np.nan)
     return Passed(threshold=threshold, share=share, precision=precision)
 
 
 def _notes_passed(notes: Claims, weights: np.ndarray, threshold: float | None) -> Passed | None:
     if threshold is None:
         return None
-    passed, right = weights @ (notes.scores > threshold), weights @ ((notes.scores > threshold) & notes.right)
-    share, precision = rate_interval(passed / weights.sum(axis=1)), rate_interval(ratio(right, passed, np.nan))
+    passed = notes.scores > threshold
+    share = ratio_interval(weights, passed, np.ones(len(passed)))
+    precision = ratio_interval(weights, passed & notes.right, passed, np.nan)
     return Passed(threshold=threshold, share=share, precision=precision)

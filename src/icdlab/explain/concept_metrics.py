@@ -91,4 +91,7 @@ def measure_concepts(
         weights, 0.5, ["macro_f1_present", "macro_auc"]
     )
     metrics |= {"concept_f1": head["macro_f1_present"], "concept_auc": head["macro_auc"]}
-    return {name: (interval if name.startswith("cim") else rate_interval)(values) for name, values in metrics.items()}
+    return {
+        name: interval(values) if name.startswith("cim") else rate_interval(values).off_the_edge(len(notes))
+        for name, values in metrics.items()
+    }

@@ -25,7 +25,9 @@ def measure_denial(evaluated: EvaluatedModel, size: int) -> Denial | None:
             survives.append(evaluated.model.predict(texts).over([code])[:, 0] > evaluated.threshold)
     if not notes:
         return None
-    negated, family = (evaluated.mean(notes, column) for column in zip(*survives, strict=True))
+    negated, family = (
+        evaluated.mean(notes, column).off_the_edge(len(set(notes))) for column in zip(*survives, strict=True)
+    )
     return Denial(pairs=len(notes), negated=negated, family=family)
 
 

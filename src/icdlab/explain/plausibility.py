@@ -4,9 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from icdlab.evaluation.bootstrap import rate_interval
+from icdlab.evaluation.bootstrap import ratio_interval
 from icdlab.evaluation.codiesp import span_is_right
-from icdlab.evaluation.metrics import ratio
 from icdlab.explain.evaluated_model import EvaluatedModel
 from icdlab.explain.evidence import Words
 from icdlab.explain.results import Plausibility
@@ -24,15 +23,14 @@ def measure_plausibility(evaluated: EvaluatedModel, size: int) -> dict[str, Plau
         costly = method != evaluated.model.methods[0] and "gradient" in method
         chosen = notes[: -(-len(notes) // 5)] if costly else notes
         counts = [_count(evaluated, note, method) for note in chosen]
-        gold, correct, overlapping, offered, right = (
-            evaluated.weights(chosen) @ [c[name] for c in counts] for name in COUNTS
-        )
+        gold, correct, overlapping, offered, right = (np.array([own[name] for own in counts]) for name in COUNTS)
+        weights = evaluated.weights(chosen)
         results[method] = Plausibility(
             notes=len(chosen),
-            overlap=rate_interval(ratio(overlapping, correct, np.nan)),
-            precision=rate_interval(ratio(right, offered)),
-            recall=rate_interval(ratio(right, gold)),
-            f1=rate_interval(ratio(2 * right, offered + gold)),
+            overlap=ratio_interval(weights, overlapping, correct, np.nan),
+            precision=ratio_interval(weights, right, offered),
+            recall=ratio_interval(weights, right, gold),
+            f1=ratio_interval(weights, 2 * right, offered + gold),
         )
     return results
 

@@ -120,7 +120,7 @@ def _read_vocabulary(path: Path, record: LedgerRecord) -> tuple[list[Phrase], np
         stems = (stems_of if concept["name"] else plain_stems)(concept["concept"], record.language)
         # Format 1 cut words otherwise, so a few of its concepts are now the same as others, or empty.
         is_unusable = record.counting is not None and (stems in seen or not 0 < len(stems) <= MAX_WORDS)
-        if is_unusable or concept["links"].keys() - number.keys():
+        if is_unusable or not concept["links"].keys() <= number.keys():
             raise IcdlabError(
                 f"{path}, line {line}: a concept has 1 to {MAX_WORDS} content words, "
                 "differs from the others in more than order and inflection, and links to codes of this model"
