@@ -223,3 +223,18 @@ def test_the_glossary_keeps_the_nearest_words_only():
 def test_an_encoder_without_near_matches_is_refused():
     with pytest.raises(IcdlabError, match="set near_matches too"):
         recipe("ledger", {"encoder": "somewhere"})
+
+
+@pytest.mark.parametrize("system", ["none", "icd10"])
+def test_a_few_notes_without_titles_or_spans_still_train(system, tmp_path):
+    cases = [("Has gout.", "M10.9", "train"), ("Has a cough.", "R05.9", "train")] * 2
+    cases += [("Gout.", "M10.9", "val"), ("Cough.", "R05.9", "test")]
+    rows = [(number, f"Visit w{number}. {text}", *rest) for number, (text, *rest) in enumerate(cases)]
+    table = write_rows(tmp_path / "t.csv", [("id", "text", "codes", "split"), *rows])
+    bench = Bench(
+        tmp_path, make_cohort(tmp_path, {"kind": "table", "paths": [table], "system": system, "sensitivity": "open"})
+    )
+    changes = {"near_matches": True, "folds": 10, "fit_on_validation": True}
+    coder = Coder.load(bench.save("ledger", bench.fit("ledger", changes), tmp_path / "model", changes))
+    scores = coder.model.predict(["Gout.", ""]).matrix
+    assert scores.shape == (2, 2) and np.isfinite(scores).all() and scores[1].max() < 0.21
