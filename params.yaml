@@ -406,6 +406,7 @@ models:
     start_from: null
     vocabulary: null
     near_matches: false
+    encoder: null
     fit_on_validation: false
     folds: 5
     steps: 400

@@ -8,7 +8,7 @@ import pytest
 from building import Bench, make_cohort, save_tiny_encoder, write_rows
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from icdlab import Coder, IcdlabError
+from icdlab import Coder
 from icdlab.features import glossary
 from icdlab.knowledge.codes import CodeSystem
 from icdlab.knowledge.systems import ICD10
@@ -23,7 +23,6 @@ from icdlab.models.ledger.near.record import UNSEEN, CodeName, NearRecord
 from icdlab.models.ledger.near.spelling import Spellings
 from icdlab.models.ledger.notes import Notes
 from icdlab.models.ledger.official import OfficialNames
-from icdlab.models.recipes import recipe
 from icdlab.text.stems import stems_of
 
 pytestmark = pytest.mark.xdist_group("near")
@@ -179,7 +178,7 @@ def test_a_users_titles_reach_a_code_that_no_training_note_has(tmp_path):
 
 def test_a_word_of_one_patients_span_is_not_stored(tmp_path):
     bench = own_system(tmp_path, {"sensitivity": "restricted"})
-    changes = {"near_matches": True, "encoder": str(tmp_path / "encoder")}
+    changes = {"encoder": str(tmp_path / "encoder")}
     save_tiny_encoder(tmp_path / "encoder")
     folder = bench.save("ledger", bench.fit("ledger", changes), tmp_path / "model", changes)
     assert json.loads((folder / "ledger.json").read_text())["near"]["marking"]
@@ -218,11 +217,6 @@ def test_the_glossary_keeps_the_nearest_words_only():
 
     nearest = glossary._neighbours(["pie", "rodilla", "tiene"], ["foot", "knee", "pain"], Encoder())
     assert {word: list(own) for word, own in nearest.items()} == {"pie": ["foot"], "rodilla": ["knee"]}
-
-
-def test_an_encoder_without_near_matches_is_refused():
-    with pytest.raises(IcdlabError, match="set near_matches too"):
-        recipe("ledger", {"encoder": "somewhere"})
 
 
 @pytest.mark.parametrize("system", ["none", "icd10"])

@@ -8,6 +8,7 @@ import pytest
 from studies import MINE, TEXT, invented_rows, write_notes
 
 from icdlab import Coder, IcdlabError
+from icdlab.models import own
 
 # The file leaves a trace whenever it is run.
 TRACED = MINE + "\nimport os\nos.environ['MINE_RAN'] = 'yes'\n"
@@ -26,9 +27,9 @@ def study(lab, tmp_path):
 def test_it_is_a_model_like_any_other_and_editing_it_retrains_only_it(study, lab, tmp_path):
     (study / "models/notes.txt").write_text(TEXT)
     study.dvc("repro")
-    own = ["mine seed 0", "mine seed 1", "noisy seed 0", "noisy seed 1"]
+    trials = ["mine seed 0", "mine seed 1", "noisy seed 0", "noisy seed 1"]
     evaluation, before = study.read("results/evaluation.json"), study.predict("mine")
-    assert lab.trained() == [*own, "tfidf"] and before["codes"][0]["evidence"]
+    assert lab.trained() == [*trials, "tfidf"] and before["codes"][0]["evidence"]
     assert [(pair["reference"], pair["other"]) for pair in evaluation["ablations"]] == [("noisy", "mine")]
     study.commit()
     assert study.git("ls-files", "models") == "models/mine.py"
@@ -36,7 +37,7 @@ def test_it_is_a_model_like_any_other_and_editing_it_retrains_only_it(study, lab
     (study / "models/mine.py").write_text(TRACED.replace("0.05", "0.06"))
     assert study.predict("mine") == before and "its file changed" in study.icdlab("status")
     study.dvc("repro")
-    assert lab.trained() == own and study.predict("mine") != before == study.predict(before["model"])
+    assert lab.trained() == trials and study.predict("mine") != before == study.predict(before["model"])
 
     study.dvc("push")
     study.commit()
@@ -51,22 +52,21 @@ def test_it_is_a_model_like_any_other_and_editing_it_retrains_only_it(study, lab
 def test_its_code_runs_from_an_export_or_a_download_only_when_the_user_says_so(study, tmp_path, monkeypatch):
     import mlflow
 
-    # A process runs the same text only once, so a file that another test has run would leave no trace.
-    (study / "models/mine.py").write_text(TRACED + "# to be exported\n")
     study.set({"sweep.run": ["mine"]})
     study.dvc("repro")
     expected = study.predict()
     assert "--trust-code" in study.icdlab("export", "portable")
     [registered] = {card.parent for card in study.root.glob("mlartifacts/**/models/m-*/artifacts/card.md")}
     downloaded = shutil.copytree(registered, tmp_path / "downloaded")
-    monkeypatch.delenv("MINE_RAN")
+    own._run.cache_clear()  # a process runs a file only once, and this one has trained with it
+    monkeypatch.delenv("MINE_RAN", raising=False)
     assert "add --trust-code" in study.icdlab("predict", "-", "--model", "portable")
     for load in (lambda: Coder.load(study / "portable"), lambda: mlflow.pyfunc.load_model(downloaded)):
         with pytest.raises(IcdlabError, match="needs its own code"):
             load()
     assert "MINE_RAN" not in os.environ
 
-    assert study.predict("portable", "--trust-code") == expected
+    assert study.predict("portable", "--trust-code") == expected and os.environ.pop("MINE_RAN")
     with contextlib.chdir(study.root):
         assert mlflow.pyfunc.load_model(registered).predict({"text": [TEXT]})["model"][0] == expected["model"]
     monkeypatch.setenv("ICDLAB_TRUST_CODE", "1")

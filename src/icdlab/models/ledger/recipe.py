@@ -9,10 +9,10 @@ negated, hypothetical or family mention does not count for the condition's own c
 """
 
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from icdlab.data.corpus import Corpus, indicator
 from icdlab.evaluation.scores import Scores
@@ -45,7 +45,7 @@ class Ledger(Continuable):
 
     vocabulary: Path | None = None  # a table of `term,code` to add; a term without a code is struck out
     near_matches: bool = False  # with `cohort.score_all_codes`, they also reach codes that train lacks
-    encoder: str | None = None  # a sentence encoder, by which near matches also go by meaning
+    encoder: str | None = None  # a sentence encoder; it turns on near matches, which then also go by meaning
     fit_on_validation: bool = False  # its validation scores then come out of fold
     folds: int = Field(5, ge=2)
     steps: int = Field(400, ge=20)
@@ -53,11 +53,9 @@ class Ledger(Continuable):
     min_patients: int = Field(3, ge=2)
     starter: Starter | None = None  # to start from, with these settings
 
-    @model_validator(mode="after")
-    def _check_encoder(self) -> Self:
-        if self.encoder and not self.near_matches:
-            raise ValueError("an encoder serves near matches only; set near_matches too")
-        return self
+    @property
+    def matches_near(self) -> bool:
+        return self.near_matches or self.encoder is not None
 
     def features(self) -> dict[str, FeatureSpec]:
         own: dict[str, FeatureSpec] = {"vocabulary": FileSpec(path=self.vocabulary)} if self.vocabulary else {}
@@ -65,7 +63,7 @@ class Ledger(Continuable):
         return own | self.start_features() | (self.starter.features() if self.starter else {})
 
     def text_tools(self, corpus: Corpus) -> dict[str, str]:
-        languages = [corpus.record.language, *([ENGLISH] if self.near_matches else [])]
+        languages = [corpus.record.language, *([ENGLISH] if self.matches_near else [])]
         own = versions("pystemmer", *corpus.system.libraries) | {name: language_hash(name) for name in languages}
         return own | (self.starter.text_tools(corpus) if self.starter else {})
 
@@ -87,11 +85,11 @@ class Ledger(Continuable):
         is_val, everyone = corpus.splits[rows] == "val", np.arange(len(rows))
 
         def learn_without(notes: np.ndarray) -> Learned:
-            return learn(coded, np.setdiff1d(everyone, notes), self.near_matches, self.penalty)
+            return learn(coded, np.setdiff1d(everyone, notes), self.matches_near, self.penalty)
 
         parts = [HeldOut(learn_without(notes), notes) for notes in divide(coded.patients, self.folds, is_val.any())]
         learned = learn_without(everyone[:0])
-        if self.near_matches:
+        if self.matches_near:
             parts, judge = with_judges(parts, coded, is_val, session.cores)
             learned = learned.judged_by(judge)
         of_train = [fold for part in parts for fold in read_folds(part.learned, coded, part.notes[~is_val[part.notes]])]
@@ -110,7 +108,7 @@ class Ledger(Continuable):
         gold, beyond_labels = [corpus.codes[row] for row in rows], corpus.record.score_all_codes
         seen = corpus.labels + (sorted(set().union(*gold).difference(corpus.labels)) if beyond_labels else [])
         glossary = read_glossary(data.features["glossary"]) if self.encoder else {}
-        unseen = beyond_labels and self.near_matches
+        unseen = beyond_labels and self.matches_near
         names = Names.collect(corpus, rows, seen, unseen, edits, cores, self._inherited(data), glossary)
         notes = Notes.read(corpus.texts(rows), corpus.record.language, cores)
         return CodedNotes(

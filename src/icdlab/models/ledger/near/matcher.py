@@ -67,7 +67,8 @@ class NearMatcher:
 
     def _judged(self, found: NearLinks) -> NearLinks:
         verdicts = self.judge.verdicts(found.features) if self.judge else np.zeros(len(found.codes))
-        columns = [found.features[:, : len(LIKENESS)], verdicts / 3 + 1, 3 * expit(verdicts)]
+        scaled = [verdicts / 3 + 1, 3 * expit(verdicts)]  # to a range of a few units, like the other inputs
+        columns = [found.features[:, : len(LIKENESS)], *scaled]
         return replace(found, features=np.column_stack(columns).astype(np.float32)).take(verdicts >= HOPELESS)
 
     def _candidates(self, notes: Notes, longest: np.ndarray) -> Iterator[NearLinks]:
