@@ -122,7 +122,7 @@ def toy(variant):
     }
     if "words" in variant.settings:
         changes |= {"words.size": 8, "words.epochs": 1}
-    if "encoder" in variant.settings:
+    if isinstance(variant.settings.get("encoder"), dict):  # a transformer
         architecture = {"kept": "longformer", "plm-icd": "roberta", "plm-ca": "roberta", "gki-icd": "roberta"}.get(
             variant.model, "modernbert"
         )
