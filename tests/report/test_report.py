@@ -4,6 +4,7 @@ from building import write_rows
 from pipelines import InProcess, run_stages, write_workspace
 from processes import latex_problems
 
+from icdlab.report.card import _sentence_encoders
 from icdlab.report.table import Table
 
 HOSTILE = "=<script>alert(1)</script> $x_1$ 50% \\input{a}"
@@ -57,3 +58,8 @@ def test_wide_long_and_odd_tables_compile_within_the_margins(tmp_path):
     rows = [[f"shifamind-no-cross-attention@{n:012}", title, *figures] for n in range(120)]
     Table("t", "Title", "A note. " * 30, ["Model", HOSTILE, *["Macro-F1 (tuned)"] * 12], rows, 2).save(tmp_path, "data")
     assert latex_problems([tmp_path / "t.tex"], tmp_path) == []
+
+
+def test_a_card_names_a_sentence_encoder():
+    assert _sentence_encoders({"encoder": "one", "starter": {"encoder": "other"}}).startswith("one and other, ")
+    assert _sentence_encoders({"encoder": None, "starter": None}) == "none."

@@ -1,6 +1,7 @@
 """The model card of a registered version, in Markdown."""
 
 import re
+from typing import Any
 
 from icdlab.evaluation.long_tail import THIN_SUPPORT
 from icdlab.evaluation.results import HEADLINE
@@ -72,7 +73,7 @@ def _denial(denial: Denial | None) -> str:
 def _encoder(trial: Trial) -> str:
     encoder, saved = trial.record.settings.get("encoder"), trial.folder / MODEL / ENCODER_RECORD
     if not (isinstance(encoder, dict) and saved.exists()):
-        return "none."
+        return _sentence_encoders(trial.record.settings)
     if (name := encoder["name"]).startswith("scratch:"):
         return f"{name}; nothing is pretrained."
     revision = EncoderRecord.read(saved).revision or "unrecorded"
@@ -91,3 +92,10 @@ def _listed(items: list[str]) -> str:
 
 def _text(words: str) -> str:
     return re.sub(r"([\\`*\[\]<>|!])", r"\\\1", " ".join(words.split()))
+
+
+def _sentence_encoders(settings: dict[str, Any]) -> str:
+    """Starter's, a ledger's, or that of the starter which a ledger begins from."""
+    named = (own.get("encoder") for own in (settings, settings.get("starter")) if isinstance(own, dict))
+    names = " and ".join(_text(name) for name in named if isinstance(name, str))
+    return f"{names}, for matching by meaning, and not trained further." if names else "none."
