@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import batched
 from math import floor
 from os import PathLike
 from pathlib import Path
@@ -20,7 +21,6 @@ from icdlab.knowledge.codes import CodeSystem, is_family_history
 from icdlab.knowledge.systems import SYSTEMS
 from icdlab.models.base import Attribution, Examination
 from icdlab.models.saved import SavedModel
-from icdlab.parallel import in_batches
 from icdlab.text.markup import plain
 from icdlab.text.reading import Reading
 from icdlab.workspace.references import Found, find_model
@@ -72,7 +72,7 @@ class Coder:
     @classmethod
     def load(
         cls, ref: str | PathLike[str] | None = None, workspace: str | PathLike[str] = ".", trust_code: bool = False
-    ) -> "Coder":
+    ) -> Coder:
         """From a saved model's folder, or from the workspace: its champion, a variant or a version.
 
         A model that has its own code needs `trust_code`, unless the code is that workspace's.
@@ -80,7 +80,7 @@ class Coder:
         return cls.open(find_model(ref, Path(workspace)), trust_code)
 
     @classmethod
-    def open(cls, found: Found, trust_code: bool) -> "Coder":
+    def open(cls, found: Found, trust_code: bool) -> Coder:
         saved = SavedModel.load(found.folder, lambda code: trust_code or found.trusts(code))
         if found.model is None:
             return cls(saved)
@@ -107,7 +107,7 @@ class Coder:
     def keeps_account(self) -> bool:
         return hasattr(self.model, "account")
 
-    def at(self, precision: float | None = None, threshold: float | None = None) -> "Coder":
+    def at(self, precision: float | None = None, threshold: float | None = None) -> Coder:
         """The same model at another threshold, or at the lowest that validation proves to deliver a precision."""
         if precision is not None and threshold is not None:
             raise IcdlabError("give either a precision or a threshold")
@@ -141,7 +141,7 @@ class Coder:
         own = self.manifest
         return own.titles[code] if code in own.titles else own.other_titles.get(code) or self.system.title(code)
 
-    def account(self, text: str) -> "Account":
+    def account(self, text: str) -> Account:
         """A ledger's itemised account of a note, which can be edited."""
         if not self.keeps_account:
             raise IcdlabError(f"only ledger and starter keep an account, and this model is {self.manifest.model}")
@@ -170,7 +170,7 @@ class Coder:
             raise IcdlabError("top must be at least 1")
         examine = self.model.examine if evidence else self.model.examine_lazily
         named = (_as_note(note, place) for place, note in enumerate(notes))
-        for batch in in_batches(named, BATCH_NOTES):
+        for batch in batched(named, BATCH_NOTES):
             texts, results = [plain(note.text) for note in batch], {}
             for found in examine(texts, self.model.methods[0]):
                 row = found.probabilities

@@ -9,26 +9,21 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from itertools import chain, islice
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any
 
-T = TypeVar("T")
-R = TypeVar("R")
 ALONE_SECONDS = 2.0  # about what it takes to start the other processes
 ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 _work: Callable[[Any], Any]  # of a worker process
 
 
 def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def in_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    items = iter(items)
-    return iter(lambda: list(islice(items, size)), [])
-
-
-def spread(work: Callable[[T], R], items: Iterable[T], cores: int, alone_seconds: float = ALONE_SECONDS) -> Iterator[R]:
+def spread[T, R](
+    work: Callable[[T], R], items: Iterable[T], cores: int, alone_seconds: float = ALONE_SECONDS
+) -> Iterator[R]:
     """`map`, in order and with little read ahead. Work that proves brief never leaves this process.
 
     `work` is pickled once for each process.
@@ -44,7 +39,7 @@ def spread(work: Callable[[T], R], items: Iterable[T], cores: int, alone_seconds
         yield result
 
 
-def _in_processes(work: Callable[[T], R], items: Iterator[T], cores: int) -> Iterator[R]:
+def _in_processes[T, R](work: Callable[[T], R], items: Iterator[T], cores: int) -> Iterator[R]:
     pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _start_worker, (pickle.dumps(work),))
     waiting: deque[Future[R]] = deque()
     try:

@@ -66,7 +66,7 @@ def test_doubtful_notes_come_first_and_cleared_ones_are_hidden(bench, fitted, tm
     ladder = Ladder(thresholds=[cut], least_precisions=[0.9])
     reliance = Reliance(calibration=Calibration(shares=[]), codes=ladder, notes=ladder)
     coder.manifest = coder.manifest.replace(reliance=reliance)
-    queue = Queue(map(Note, rows, bench.texts), ReviewJournal(tmp_path / "reviews.jsonl"))
+    queue = Queue(map(Note, rows, bench.texts, strict=True), ReviewJournal(tmp_path / "reviews.jsonl"))
     assert sum(queue.arrange(coder, doubtful_first=True, precision=0.9)) == len(rows)
     unsure = [key for key, row in rows.items() if note_sureness(row, coder.threshold) <= cut]
     assert queue.order == sorted(unsure, key=lambda key: -doubt(rows[key])) and queue.cleared == len(rows) // 2

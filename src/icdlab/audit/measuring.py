@@ -26,7 +26,7 @@ class ScoredCodes:
     averaged: int  # the first so many make the macro averages
 
     @classmethod
-    def of(cls, notes: Labelled, models: Sequence[tuple[Coder, Scores]], counts_all: bool) -> "ScoredCodes":
+    def of(cls, notes: Labelled, models: Sequence[tuple[Coder, Scores]], counts_all: bool) -> ScoredCodes:
         """The models' labels. Where all codes count, or a model has no labels, also every gold or offered code."""
         labels = list(dict.fromkeys(code for coder, _ in models for code in coder.model.labels))
         if not counts_all and all(coder.model.labels for coder, _ in models):
@@ -75,7 +75,7 @@ class Tested:
             micro_f1_of_all_codes=micro_f1(all_gold),
             micro_f1_of_unseen=micro_f1(gold, ~seen) if seen.any() and not seen.all() else None,
             unknown_codes=len(set(unknown)) if is_closed else None,
-            unknown_share=len(unknown) / max(1, all_gold.sum()) if is_closed else None,
+            unknown_share=len(unknown) / max(1, int(all_gold.sum())) if is_closed else None,
             use=measure_use(
                 self.scorer,
                 weights,

@@ -32,13 +32,13 @@ class Labelled:
     groups: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of_study(cls, corpus: Corpus, split: str) -> "Labelled":
+    def of_study(cls, corpus: Corpus, split: str) -> Labelled:
         record, groups = corpus.record, corpus.groups(corpus.rows(split))
         digest = hash_value(record.task.as_json(), split)
         return cls(split, corpus, split, record.sensitivity, record.has_patients, False, digest, groups)
 
     @classmethod
-    def read(cls, source: SourceSettings, labels: LabelSettings, scratch: Path) -> "Labelled":
+    def read(cls, source: SourceSettings, labels: LabelSettings, scratch: Path) -> Labelled:
         """`scratch` gets a copy of the notes."""
         extract, cohort = scratch / "extract", scratch / "cohort"
         for folder in (extract, cohort):

@@ -46,7 +46,7 @@ class Study:
     workspace: Workspace | None
 
     @classmethod
-    def here(cls) -> "Study":
+    def here(cls) -> Study:
         return cls(Workspace.find(Path()))
 
     @property

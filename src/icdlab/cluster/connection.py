@@ -79,7 +79,7 @@ def _join(address: str) -> None:
         raise IcdlabError(
             "the cluster refused this login; set RAY_AUTH_MODE and RAY_AUTH_TOKEN as it has them"
         ) from None
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         raise IcdlabError(
             f"resources.address: no Ray cluster could be joined at {address}. "
             "Run this on one of its nodes, with its versions of Python and Ray"

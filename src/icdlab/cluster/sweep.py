@@ -139,7 +139,7 @@ class Sweep(ExitStack):
         return {job.key: error for job, error in zip(queue, errors, strict=True)}
 
     @cached_property
-    def _runner(self) -> "Runner":
+    def _runner(self) -> Runner:
         folder = self.enter_context(connect(self.resources.address))
         from icdlab.cluster.tuning import Runner
 

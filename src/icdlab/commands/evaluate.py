@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,6 @@ from icdlab.evaluation.comparisons import compare, enough_replicates
 from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.scoring import TUNED
 from icdlab.files.atomic import atomic_folder, scratch_path
-from icdlab.parallel import in_batches
 from icdlab.report.use import hidden_groups
 from icdlab.report.wording import metric_name, with_interval
 from icdlab.terminal import say, show_table
@@ -117,7 +117,7 @@ def _audit(study: Study, notes: Labelled, models: list[Candidate], explained: in
 
 
 def _predict(coder: Coder, notes: Labelled) -> Scores:
-    batches = counted(in_batches(notes.texts(), NOTES_AT_ONCE), True, len)
+    batches = counted(batched(notes.texts(), NOTES_AT_ONCE), True, len)
     scores = Scores.stack([coder.model.predict(batch) for batch in batches])
     if not np.isfinite(scores.matrix).all():
         raise IcdlabError(f"{coder.name} gave probabilities that are not finite, so it cannot be scored")

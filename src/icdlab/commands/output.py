@@ -6,12 +6,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 from icdlab.errors import IcdlabError
 from icdlab.files.atomic import atomic
 
-T = TypeVar("T")
 TERMINAL_SECONDS, LOG_SECONDS = 0.5, 30
 
 
@@ -38,7 +37,9 @@ def write_lines(file: TextIO, records: Iterable[dict[str, Any]]) -> None:
         file.write(json.dumps(record) + "\n")
 
 
-def counted(items: Iterable[T], shown: bool, size: Callable[[T], int] = lambda item: 1, done: int = 0) -> Iterator[T]:
+def counted[T](
+    items: Iterable[T], shown: bool, size: Callable[[T], int] = lambda item: 1, done: int = 0
+) -> Iterator[T]:
     """With a count of notes on standard error: a running one in a terminal, and now and then in a log."""
     in_terminal, started, before = sys.stderr.isatty(), time.monotonic(), done
     pause = TERMINAL_SECONDS if in_terminal else LOG_SECONDS

@@ -2,10 +2,10 @@
 
 import io
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, tee
+from itertools import batched, chain, tee
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from icdlab.evaluation.operating import CONFIDENCE
 from icdlab.explain.evidence import Evidence
 from icdlab.files.notes import Note, read_notes
 from icdlab.files.spreadsheets import write_rows
-from icdlab.parallel import all_cores, in_batches, spread
+from icdlab.parallel import all_cores, spread
 from icdlab.terminal import console, printable, say, warn
 from icdlab.workspace.columns import columns_here
 from icdlab.workspace.references import Found, find_model
@@ -50,7 +50,7 @@ class Writer:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "coder"}
 
-    def __call__(self, notes: list[Note]) -> Written:
+    def __call__(self, notes: Sequence[Note]) -> Written:
         text, results = io.StringIO(), self.coder.stream(notes, self.top, self.evidence)
         if self.as_csv:
             write_rows(text, _rows(results))
@@ -60,7 +60,7 @@ class Writer:
 
     def write(self, notes: Iterable[Note], done: int = 0) -> Iterator[Written]:
         cores = 1 if hasattr(self.coder.model, "network") else all_cores()  # a network uses them all by itself
-        return counted(spread(self, in_batches(notes, NOTES_AT_ONCE), cores), True, lambda part: part.notes, done)
+        return counted(spread(self, batched(notes, NOTES_AT_ONCE), cores), True, lambda part: part.notes, done)
 
 
 def predict(
@@ -106,7 +106,7 @@ def _to_file(writer: Writer, path: Path, notes: Iterator[Note], out: Path) -> No
         [writer.coder.name, files, writer.top, writer.evidence, writer.precision, writer.threshold],
         header.getvalue(),
     ) as partial:
-        if not partial.skip_done(in_batches(notes, NOTES_AT_ONCE)):
+        if not partial.skip_done(batched(notes, NOTES_AT_ONCE)):
             notes = read_notes(path, columns_here())
         if partial.done:
             warn(f"Going on after the {partial.done:,} notes that an earlier run coded.")

@@ -25,7 +25,7 @@ class Written:
     text: str
 
     @classmethod
-    def of(cls, notes: Sequence[Note], text: str) -> "Written":
+    def of(cls, notes: Sequence[Note], text: str) -> Written:
         return cls(len(notes), hash_rows((note.id, note.text) for note in notes), text)
 
 
@@ -60,7 +60,7 @@ class PartialOutput:
             raise IcdlabError(f"another run is writing {self.out}") from None
         return self
 
-    def skip_done(self, batches: Iterator[list[Note]]) -> bool:
+    def skip_done(self, batches: Iterator[Sequence[Note]]) -> bool:
         """Read past the notes that an earlier run coded. False if they prove to be others, and must be read again."""
         saved, start = Place.read(self.place_path) if self.place_path.exists() else None, self.place
         if saved and saved.settings == start.settings and saved.size <= self.file.tell():

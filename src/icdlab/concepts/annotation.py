@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import batched
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +17,7 @@ from icdlab.concepts.vocabulary import read_vocabulary
 from icdlab.data.corpus import Corpus, indicator
 from icdlab.files.hashing import hash_rows
 from icdlab.files.records import Record
-from icdlab.parallel import in_batches, spread
+from icdlab.parallel import spread
 from icdlab.settings import Settings
 from icdlab.text.language import NEGEX, RuleSet
 
@@ -52,7 +53,7 @@ class Concepts:
     affirmed: csr_array  # notes x concepts
 
     @classmethod
-    def load(cls, folder: Path) -> "Concepts":
+    def load(cls, folder: Path) -> Concepts:
         record = ConceptRecord.read(folder / CONCEPT_RECORD)
         affirmed = pq.read_table(folder / "affirmed.parquet")["concepts"].to_pylist()
         return cls(record.names, record.rules, indicator(affirmed, record.names))
@@ -84,7 +85,7 @@ def annotate(corpus: Corpus, settings: ConceptSettings, out: Path, made_from: st
     rule_set = NEGEX if settings.assertions == "negex" else corpus.record.language
     terms = tuple(read_vocabulary(settings.vocabulary))
     affirmed: list[list[str]] = []
-    named, batches = 0, in_batches(enumerate(corpus.texts()), NOTES_AT_ONCE)
+    named, batches = 0, batched(enumerate(corpus.texts()), NOTES_AT_ONCE)
     with pq.ParquetWriter(out / "mentions.parquet", MENTIONS) as writer:
         for part in spread(partial(_annotate, terms, rule_set), batches, cores):
             affirmed += part.affirmed

@@ -26,7 +26,7 @@ class Task(Record):
     split_hash: str
 
     @property
-    def task(self) -> "Task":
+    def task(self) -> Task:
         return Task(data_hash=self.data_hash, label_hash=self.label_hash, split_hash=self.split_hash)
 
 

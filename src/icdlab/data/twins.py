@@ -6,13 +6,14 @@ faster than the notes.
 """
 
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 from rensa import RMinHash
 
-from icdlab.parallel import in_batches, spread
+from icdlab.parallel import spread
 
 HASHES, BAND = 128, 4
 LEAST_SHARED = 0.8  # of the runs of both notes
@@ -28,11 +29,11 @@ class Signatures:
     sizes: np.ndarray  # how many distinct runs each has
 
     @classmethod
-    def of(cls, texts: Iterable[str], cores: int = 1) -> "Signatures":
-        parts = list(spread(_sign, in_batches(texts, NOTES_AT_ONCE), cores))
+    def of(cls, texts: Iterable[str], cores: int = 1) -> Signatures:
+        parts = list(spread(_sign, batched(texts, NOTES_AT_ONCE), cores))
         return cls(np.concatenate([part.hashes for part in parts]), np.concatenate([part.sizes for part in parts]))
 
-    def joined(self, places: np.ndarray, count: int) -> "Signatures":
+    def joined(self, places: np.ndarray, count: int) -> Signatures:
         """Of `count` texts, each made of those that have its place."""
         hashes = np.full((count, HASHES), np.iinfo(np.uint32).max, np.uint32)
         np.minimum.at(hashes, places, self.hashes)
@@ -52,7 +53,7 @@ def twin_groups(signatures: Signatures) -> np.ndarray:
     return np.asarray(connected_components(graph, directed=False)[1])
 
 
-def _sign(texts: list[str]) -> Signatures:
+def _sign(texts: Sequence[str]) -> Signatures:
     runs = list(map(_runs, texts))
     hashes = RMinHash.digests_from_token_sets(runs, HASHES, 0)
     return Signatures(np.array(hashes, np.uint32), np.array(list(map(len, runs))))

@@ -24,7 +24,7 @@ class Ranking:
         sizes = np.array([size for size, _, _ in arranged])
         self.firsts = np.cumsum(sizes) - sizes
         self.positives, self.negatives = (
-            _stack(parts, self.firsts, (sizes.sum(), len(gold))) for parts in list(zip(*arranged, strict=True))[1:]
+            _stack(parts, self.firsts, (int(sizes.sum()), len(gold))) for parts in list(zip(*arranged, strict=True))[1:]
         )
         self.group_of_level = np.repeat(np.arange(len(sizes)), sizes)
         levels = np.arange(sizes.sum())

@@ -22,13 +22,13 @@ class Interval(Record):
     low: Number = None
     high: Number = None
 
-    def clipped(self) -> "Interval":
+    def clipped(self) -> Interval:
         """For a rate."""
         if self.low is None or self.high is None:
             return self
         return Interval(value=self.value, low=np.clip(self.low, 0, 1), high=np.clip(self.high, 0, 1))
 
-    def off_the_edge(self, notes: int) -> "Interval":
+    def off_the_edge(self, notes: int) -> Interval:
         """No replicate of a rate of 0 or 1 differs from it. It gets Clopper and Pearson's bound for so many notes."""
         if self.value not in (0, 1) or self.low != self.high or self.low is None:
             return self

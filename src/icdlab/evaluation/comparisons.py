@@ -29,7 +29,7 @@ class Runs:
     allowance: Allowance = NO_ALLOWANCE  # for codes with few test notes
 
     @classmethod
-    def of_seeds(cls, seeds: Sequence["Runs"], seeded: bool = True) -> "Runs":
+    def of_seeds(cls, seeds: Sequence[Runs], seeded: bool = True) -> Runs:
         values = np.concatenate([seed.values for seed in seeds])
         return cls(values, seeded, Allowance.mean([seed.allowance for seed in seeds]))
 
@@ -107,7 +107,7 @@ def compare(models: Mapping[str, Runs], reference: str, metric: str, patients: i
 def correct(family: Sequence[Pair], metric: str, patients: int) -> list[Comparison]:
     """With verdicts after Holm's correction."""
     comparisons = [_compare_pair(pair, metric, patients, len(family)) for pair in family]
-    return list(map(_judged, comparisons, holm([comparison.p for comparison in comparisons])))
+    return list(map(_judged, comparisons, holm([comparison.p for comparison in comparisons]), strict=True))
 
 
 def _judged(comparison: Comparison, p_holm: float) -> Comparison:

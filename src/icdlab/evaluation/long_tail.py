@@ -37,7 +37,7 @@ class Allowance:
         return bounds.replace(low=float(max(0, value - down - self.below)), high=float(min(1, value + up + self.above)))
 
     @classmethod
-    def mean(cls, seeds: Sequence["Allowance"]) -> "Allowance":
+    def mean(cls, seeds: Sequence[Allowance]) -> Allowance:
         spread, below, above = np.mean([(seed.spread, seed.below, seed.above) for seed in seeds], axis=0).tolist()
         return cls(spread, below, above, seeds[0].is_skewed, seeds[0].notes)
 
@@ -63,7 +63,7 @@ def _for_thin_codes(scorer: Scorer, threshold: float, metric: str, columns: np.n
     if not (averaged.any() and measured.any()):
         return Allowance()
     values, pooled = ratio(top, bottom), top[thin].sum() / bottom[thin].sum()
-    spread = _spread(values[measured], averaged.sum())
+    spread = _spread(values[measured], int(averaged.sum()))
     gain = max(0.0, np.where(thin, pooled, values).mean() - values[averaged].mean())
     doubt_of_pooled = spread * (thin.sum() / measured.sum() - 1)  # it stands for the unmeasured codes too
     loss = values[averaged].mean() - values.mean()  # the codes that happen to occur may be the easier ones

@@ -36,7 +36,7 @@ class Scores:
         return padded[:, [place.get(code, -1) for code in codes]]
 
     @classmethod
-    def stack(cls, parts: Sequence["Scores"]) -> "Scores":
+    def stack(cls, parts: Sequence[Scores]) -> Scores:
         codes = list(dict.fromkeys(code for part in parts for code in part.codes))
         return cls(codes, np.concatenate([part.over(codes) for part in parts]))
 
@@ -45,5 +45,5 @@ class Scores:
         save_file({"probabilities": np.ascontiguousarray(self.matrix)}, folder / f"{name}.safetensors")
 
     @classmethod
-    def load(cls, folder: Path, name: str) -> "Scores":
+    def load(cls, folder: Path, name: str) -> Scores:
         return cls(read_json(folder / f"{name}.json"), load_file(folder / f"{name}.safetensors")["probabilities"])

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from icdlab.evaluation.long_tail import allowance
 from icdlab.evaluation.metrics import ALL, AT_THRESHOLD, METRICS, Scorer
 from icdlab.evaluation.scores import Scores
 
-T = TypeVar("T")
 TUNED = "_tuned"
 ALL_METRICS = (*METRICS, *(name + TUNED for name in AT_THRESHOLD))
 
@@ -50,7 +48,7 @@ def measure_run(
     return _at_both(partial(runs_at, scorer, weights), tuned, list(names))
 
 
-def _at_both(compute: Callable[[float, list[str]], dict[str, T]], tuned: float, names: list[str]) -> dict[str, T]:
+def _at_both[T](compute: Callable[[float, list[str]], dict[str, T]], tuned: float, names: list[str]) -> dict[str, T]:
     values = compute(0.5, [name for name in names if not name.endswith(TUNED)])
     at_tuned = compute(tuned, [name.removesuffix(TUNED) for name in names if name.endswith(TUNED)])
     return values | {name + TUNED: value for name, value in at_tuned.items()}

@@ -25,7 +25,7 @@ class TopConcepts:
     columns: np.ndarray  # labels x TOP, into `names`
 
     @classmethod
-    def fit(cls, names: list[str], present: csr_array, targets: csr_array) -> "TopConcepts":
+    def fit(cls, names: list[str], present: csr_array, targets: csr_array) -> TopConcepts:
         notes, present = present.shape[0], present.astype(np.float32)
         rates, blocks = present.mean(axis=0), []
         for start in range(0, targets.shape[1], 256):

@@ -32,7 +32,7 @@ class PlannedFeature(Record):
     settings: dict[str, Any]
 
     @classmethod
-    def of(cls, spec: FeatureSpec) -> "PlannedFeature":
+    def of(cls, spec: FeatureSpec) -> PlannedFeature:
         if type(spec) not in SPECS.values():
             raise IcdlabError(f"a model's features are among {', '.join(SPECS)}; compute any other in its `fit`")
         return cls(kind=type(spec).__name__, settings=spec.model_dump(mode="json"))

@@ -1,7 +1,7 @@
 """A transformer's tokens: a published encoder's own, or whole words for one trained from scratch."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ from icdlab.features.tokens import Tokens
 from icdlab.features.words import common_terms
 from icdlab.files.hashing import versions
 from icdlab.files.records import Record
-from icdlab.parallel import in_batches
 
 SCRATCH, PRETRAINED = "scratch", "pretrained"
 ENCODER_RECORD = "encoder.json"
@@ -62,7 +61,7 @@ class PieceReader:
         self.encoder.write(folder / ENCODER_RECORD)
 
     @classmethod
-    def load(cls, folder: Path) -> "PieceReader":
+    def load(cls, folder: Path) -> PieceReader:
         return cls(Tokenizer.from_file(str(folder / "tokenizer.json")), EncoderRecord.read(folder / ENCODER_RECORD))
 
 
@@ -80,7 +79,7 @@ class PieceSpec(FeatureSpec):
             source = inputs.files.require(self.name) if self._is_folder(inputs) else self.name
             reader = self._published(source, out / PRETRAINED)
         reader.save(out)
-        batches = in_batches(inputs.corpus.texts(), 256)  # the tokenizer spreads each over all cores
+        batches = batched(inputs.corpus.texts(), 256)  # the tokenizer spreads each over all cores
         Tokens.write(chain.from_iterable(map(reader.ids, batches)), out)
 
     def _is_folder(self, inputs: FeatureInputs) -> bool:

@@ -26,7 +26,7 @@ class FeatureSpec(Settings):
     @abstractmethod
     def build(self, inputs: FeatureInputs, needed: Mapping[str, Path], out: Path) -> None: ...
 
-    def needs(self) -> dict[str, "FeatureSpec"]:
+    def needs(self) -> dict[str, FeatureSpec]:
         """Features that must be built first."""
         return {}
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, repeat
+from itertools import batched, chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from icdlab.errors import IcdlabError
 from icdlab.features.spec import FeatureInputs, FeatureSpec
 from icdlab.features.tokens import Tokens
 from icdlab.files.atomic import read_json, write_json
-from icdlab.parallel import in_batches, spread
+from icdlab.parallel import spread
 
 WORD = re.compile(r"(?<![^\W_])\d*[^\W\d_][^\W_]*")  # letters and digits, at least one of them a letter
 PAD, UNKNOWN = 0, 1
@@ -31,7 +31,7 @@ def common_terms(
 ) -> Counter[str]:
     """The terms of the training notes that enough patients share, with the number of those patients."""
     counts: Counter[str] = Counter()
-    for part in spread(partial(_count_patients, terms_of), in_batches(_training_notes_by_patient(corpus), 256), cores):
+    for part in spread(partial(_count_patients, terms_of), batched(_training_notes_by_patient(corpus), 256), cores):
         counts.update(part)
     least = corpus.min_patients(min_patients)
     common = Counter({term: count for term, count in counts.items() if count >= least and corpus.may_store(term)})
@@ -71,7 +71,7 @@ class WordReader:
         return np.fromiter(map(self._ids.get, words, repeat(UNKNOWN)), np.int32)
 
     def ids_of_all(self, texts: Iterable[str], cores: int) -> Iterator[np.ndarray]:
-        return chain.from_iterable(spread(self.ids, in_batches(texts, 256), cores))
+        return chain.from_iterable(spread(self.ids, batched(texts, 256), cores))
 
     def offsets(self, text: str) -> np.ndarray:
         return np.array([match.span() for match in WORD.finditer(text)], int).reshape(-1, 2)
@@ -80,7 +80,7 @@ class WordReader:
         write_json(folder / "words.json", self.words, indent=None)
 
     @classmethod
-    def load(cls, folder: Path) -> "WordReader":
+    def load(cls, folder: Path) -> WordReader:
         return cls(read_json(folder / "words.json"))
 
 

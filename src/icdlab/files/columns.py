@@ -58,11 +58,11 @@ class Columns(Settings):
             return USUAL_NAMES[role].split()
         return list(map(squashed, [given] if isinstance(given, str) else given or ()))
 
-    def or_usual(self) -> "Columns":
+    def or_usual(self) -> Columns:
         """For a table that need not be like the source's."""
         return _ColumnsOrUsual.model_validate(self.model_dump())
 
-    def for_header(self, header: Sequence[str]) -> "Columns":
+    def for_header(self, header: Sequence[str]) -> Columns:
         return self
 
     def count_known(self, row: Sequence[str]) -> int:
@@ -96,7 +96,7 @@ class Layout:
     date: str | None
 
     @classmethod
-    def of(cls, table: str, header: Sequence[str], columns: Columns, with_codes: bool = True) -> "Layout":
+    def of(cls, table: str, header: Sequence[str], columns: Columns, with_codes: bool = True) -> Layout:
         """A column that a setting names is not taken for anything else by its usual name."""
         columns, present = columns.for_header(header), {squashed(name): name for name in reversed(header)}
         claimed = {name for role in USUAL_NAMES if columns.is_set(role) for name in columns.names(role)}

@@ -66,7 +66,7 @@ def _is_prose(rows: list[list[str]]) -> bool:
 def unpacked_size(workbook: IO[bytes], name: str) -> int:
     try:
         return sum(part.file_size for part in zipfile.ZipFile(workbook).infolist())
-    except (OSError, EOFError, zipfile.BadZipFile):
+    except OSError, EOFError, zipfile.BadZipFile:
         raise _unreadable(name) from None
     finally:
         workbook.seek(0)
@@ -145,5 +145,5 @@ def json_records(stream: IO[bytes], name: str) -> Records:
 def _parsed(text: str) -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None

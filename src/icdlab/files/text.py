@@ -62,7 +62,7 @@ def as_text(stream: IO[bytes], name: str) -> Iterator[TextIO]:
                 text.detach()  # which would close the stream
     except UnicodeDecodeError:
         raise IcdlabError(f"{name} mixes text encodings; save it as UTF-8") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error):
+    except EOFError, gzip.BadGzipFile, zlib.error:
         raise IcdlabError(f"{name} is cut off or is not a gzip file; copy it again") from None
 
 

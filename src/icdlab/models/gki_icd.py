@@ -44,7 +44,7 @@ class GkiIcd(TransformerRecipe):
     def text_tools(self, corpus: Corpus) -> dict[str, str]:
         return versions(*corpus.system.libraries)  # the guidelines are made of their terms
 
-    def network(self, blueprint: Blueprint) -> "GkiNetwork":
+    def network(self, blueprint: Blueprint) -> GkiNetwork:
         return GkiNetwork(self, blueprint)
 
 

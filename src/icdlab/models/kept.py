@@ -32,7 +32,7 @@ class Kept(TransformerRecipe):
         lr=1.5e-5, weight_decay=1e-3, eps=1e-7, batch_size=2, epochs=8, schedule="linear", select_by="micro_f1"
     )
 
-    def network(self, blueprint: Blueprint) -> "KeptNetwork":
+    def network(self, blueprint: Blueprint) -> KeptNetwork:
         return KeptNetwork(self, blueprint)
 
 

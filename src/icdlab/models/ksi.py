@@ -27,7 +27,7 @@ class Ksi(ArticleRecipe):
     ksi_size: int = Field(100, ge=1)
     two_stage: bool = True  # False trains both at once, as the MCDA paper describes it
 
-    def network(self, blueprint: Blueprint) -> "KsiNetwork":
+    def network(self, blueprint: Blueprint) -> KsiNetwork:
         return KsiNetwork(self, blueprint)
 
 

@@ -34,7 +34,7 @@ class Manifest(Task):
     caveat: str | None = None  # that every prediction carries
 
     @classmethod
-    def of(cls, cohort: CohortRecord, **own: Any) -> "Manifest":
+    def of(cls, cohort: CohortRecord, **own: Any) -> Manifest:
         """With what the cohort decides, and the model's `own` fields."""
         return cls(**cohort.model_dump(include=set(cls.model_fields)), caveat=cohort.caveat, **own)
 

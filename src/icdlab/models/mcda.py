@@ -44,7 +44,7 @@ class Mcda(ArticleRecipe):
     label_topics: bool = True
 
     @model_validator(mode="after")
-    def _attends(self) -> "Mcda":
+    def _attends(self) -> Mcda:
         if not (self.label_specific or self.note_specific):
             raise ValueError("keep label_specific or note_specific")
         return self
@@ -53,7 +53,7 @@ class Mcda(ArticleRecipe):
         spec = TopicSpec(articles=ArticleSpec(words=self.words), topics=self.topics, iterations=self.topic_iterations)
         return super().features() | {"topics": spec}
 
-    def network(self, blueprint: Blueprint) -> "McdaNetwork":
+    def network(self, blueprint: Blueprint) -> McdaNetwork:
         return McdaNetwork(self, blueprint)
 
 

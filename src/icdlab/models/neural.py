@@ -85,7 +85,7 @@ class NeuralRecipe(Continuable):
 
     def untrained(
         self, data: TrainingData, seed: int, device: torch.device | None = None
-    ) -> tuple["NeuralModel", Examples]:
+    ) -> tuple[NeuralModel, Examples]:
         torch.manual_seed(seed)
         earlier, reader = cast(NeuralModel | None, self.earlier_model(data)), self.reader(data.features["tokens"])
         reader = self.reader_after(earlier.reader, reader) if earlier else reader
@@ -113,11 +113,11 @@ class NeuralRecipe(Continuable):
             raise IcdlabError("start_from: that model has another tokenizer; give this one the same pretrained encoder")
         return own
 
-    def weights_for(self, earlier: "NeuralModel", reader: Any) -> dict[str, torch.Tensor]:
+    def weights_for(self, earlier: NeuralModel, reader: Any) -> dict[str, torch.Tensor]:
         """An earlier model's, for the ids of this reader."""
         return earlier.network.state_dict()
 
-    def _take_over(self, earlier: "NeuralModel", model: "NeuralModel") -> None:
+    def _take_over(self, earlier: NeuralModel, model: NeuralModel) -> None:
         before, now = earlier.blueprint.record, model.blueprint.record
 
         def layout(record: NetworkRecord) -> dict[str, torch.Tensor]:
@@ -133,14 +133,14 @@ class NeuralRecipe(Continuable):
         model, examples = self.untrained(data, 0, torch.device("cpu"))
         return training_memory(model.network, examples, self.training)
 
-    def fit(self, data: TrainingData, session: Session) -> "NeuralModel":
+    def fit(self, data: TrainingData, session: Session) -> NeuralModel:
         model, examples = self.untrained(data, session.seed)
         trainer = Trainer(model.network, examples, self.training, session)
         model.curve = trainer.run()
         model.still_improving = trainer.progress.still_improving
         return model
 
-    def load(self, folder: Path) -> "NeuralModel":
+    def load(self, folder: Path) -> NeuralModel:
         model = NeuralModel(self, Blueprint(self.reader(folder), NetworkRecord.read(folder / NETWORK_RECORD)))
         model.network.load_state_dict(load_file(folder / "weights.safetensors"))
         model.network.to(best_device())

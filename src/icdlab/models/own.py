@@ -23,7 +23,7 @@ class OwnCode(Record):
     def hash(self) -> str:
         return hash_value(self.source)
 
-    def recipe_class(self, name: str) -> "type[Recipe]":
+    def recipe_class(self, name: str) -> type[Recipe]:
         """This runs the file."""
         from icdlab.models.base import Recipe
 

@@ -25,7 +25,7 @@ class PlmCa(TransformerRecipe):
         lr=5e-5, clip=1.0, batch_size=16, epochs=20, schedule="linear", warmup=0.1, select_by="map", patience=3
     )
 
-    def network(self, blueprint: Blueprint) -> "PlmCaNetwork":
+    def network(self, blueprint: Blueprint) -> PlmCaNetwork:
         return PlmCaNetwork(self, blueprint)
 
 

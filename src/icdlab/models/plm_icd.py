@@ -23,7 +23,7 @@ class PlmIcd(TransformerRecipe):
         lr=5e-5, batch_size=8, epochs=20, schedule="linear", warmup=2000, select_by="last"
     )
 
-    def network(self, blueprint: Blueprint) -> "PlmIcdNetwork":
+    def network(self, blueprint: Blueprint) -> PlmIcdNetwork:
         return PlmIcdNetwork(self, blueprint)
 
 

@@ -34,7 +34,7 @@ class SavedModel:
             self.manifest.replace(has_own_code=bool(self.own_code)).write(scratch / MANIFEST)
 
     @classmethod
-    def load(cls, folder: Path, trusts: Trust = lambda code: False) -> "SavedModel":
+    def load(cls, folder: Path, trusts: Trust = lambda code: False) -> SavedModel:
         if not (folder / MANIFEST).is_file():
             raise IcdlabError(f"{folder} is not a saved model: it has no {MANIFEST}")
         try:

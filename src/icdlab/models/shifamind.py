@@ -35,7 +35,7 @@ class ShifaMind(BottleneckRecipe):
     cross_attention: bool = True  # False is the ablation p_c = p_t
     named_queries: bool = False
 
-    def network(self, blueprint: Blueprint) -> "ShifaMindNetwork":
+    def network(self, blueprint: Blueprint) -> ShifaMindNetwork:
         return ShifaMindNetwork(self, blueprint)
 
 

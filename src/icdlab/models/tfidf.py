@@ -67,7 +67,7 @@ class Tfidf(Recipe):
     max_terms: int = Field(200_000, ge=1)
     inverse_penalty: float = Field(100.0, gt=0)  # scikit-learn's C
 
-    def fit(self, data: TrainingData, session: Session) -> "TfidfModel":
+    def fit(self, data: TrainingData, session: Session) -> TfidfModel:
         corpus, train = data.corpus, data.corpus.rows("train")
         reader = WordReader(list(common_terms(corpus, words_of, self.min_patients, session.cores)))
         notes = list(reader.ids_of_all(corpus.texts(train), session.cores))
@@ -125,7 +125,7 @@ class Tfidf(Recipe):
         fitted.fit(vectors, gold, weights)
         return fitted.coef_[0] * scale, float(fitted.intercept_[0])
 
-    def load(self, folder: Path) -> "TfidfModel":
+    def load(self, folder: Path) -> TfidfModel:
         return TfidfModel(**read_json(folder / "terms.json"), arrays=load_file(folder / "weights.safetensors"))
 
 

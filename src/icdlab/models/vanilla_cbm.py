@@ -17,7 +17,7 @@ from icdlab.training.network import Output
 
 
 class VanillaCbm(BottleneckRecipe):
-    def network(self, blueprint: Blueprint) -> "VanillaCbmNetwork":
+    def network(self, blueprint: Blueprint) -> VanillaCbmNetwork:
         return VanillaCbmNetwork(self, blueprint)
 
 

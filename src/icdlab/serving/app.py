@@ -1,6 +1,7 @@
 """The routes. Notes travel in bodies only, so that no log of addresses can hold one."""
 
 from importlib.metadata import version
+from itertools import batched
 from threading import Event
 from typing import Annotated, Any
 
@@ -12,7 +13,6 @@ from pydantic import BaseModel, Field
 from icdlab.coder import Coder, Result
 from icdlab.errors import IcdlabError
 from icdlab.files.notes import MAX_CHARACTERS, Note
-from icdlab.parallel import in_batches
 from icdlab.serving.guard import MAX_BODY_BYTES, Guard
 from icdlab.serving.journal import Conflict
 from icdlab.serving.queue import Queue
@@ -71,7 +71,7 @@ def _add_api(app: FastAPI, coder: Coder, worker: Worker) -> None:
         notes = [Note(str(place) if note.id is None else note.id, note.text) for place, note in enumerate(asked.notes)]
 
         def work(abandoned: Event) -> list[Result]:
-            wanted = (batch for batch in in_batches(notes, NOTES_AT_ONCE) if not abandoned.is_set())
+            wanted = (batch for batch in batched(notes, NOTES_AT_ONCE) if not abandoned.is_set())
             return [result for batch in wanted for result in coder.predict(batch, asked.top, asked.evidence)]
 
         return PredictOut(results=await worker.run(request, work))

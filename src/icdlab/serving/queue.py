@@ -4,13 +4,13 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import batched
 
 from icdlab.coder import Coder
 from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_value
 from icdlab.files.notes import Note
 from icdlab.files.reviews import ReviewedNote
-from icdlab.parallel import in_batches
 from icdlab.serving.journal import Conflict, ReviewJournal
 from icdlab.serving.ordering import doubt
 from icdlab.text.markup import plain
@@ -82,7 +82,7 @@ class Queue:
         """Yields the size of each batch that it has read. Blind notes keep their places, and so stay a fair sample."""
         open_notes = [key for key in self.order if key not in self.journal.notes and not self.is_blind(key)]
         doubts, cleared = {}, set()
-        for batch in in_batches(open_notes, NOTES_AT_ONCE):
+        for batch in batched(open_notes, NOTES_AT_ONCE):
             scores = coder.model.predict([plain(self.note(key).text) for key in batch])
             for key, row in zip(batch, scores.matrix, strict=True):
                 doubts[key] = doubt(row)

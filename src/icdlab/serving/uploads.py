@@ -44,7 +44,7 @@ def _unpacked(name: str, data: bytes) -> bytes:
     try:
         if name.lower().endswith(".gz"):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UNPACKED_BYTES + 1)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise IcdlabError(f"{name} is cut off, or is not what its name says") from None
     size = unpacked_size(io.BytesIO(data), name) if table_suffix(name) == ".xlsx" else len(data)
     if size > MAX_UNPACKED_BYTES:

@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import HTTPException, Request
 
 MAX_QUEUE = 32
-T = TypeVar("T")
 
 
 class Worker:
@@ -18,7 +17,7 @@ class Worker:
     def __init__(self) -> None:
         self.thread, self.waiting = ThreadPoolExecutor(1), 0
 
-    async def run(self, request: Request, work: Callable[[Event], T]) -> T:
+    async def run[T](self, request: Request, work: Callable[[Event], T]) -> T:
         """If the client goes, work that has not begun never does, and the event tells work that has."""
         if self.waiting >= MAX_QUEUE:
             raise HTTPException(429, f"{MAX_QUEUE} requests are waiting already", {"Retry-After": "1"})

@@ -28,7 +28,7 @@ class Words:
     ends: list[int]
 
     @classmethod
-    def of(cls, folded: str, start: int = 0, end: int | None = None) -> "Words":
+    def of(cls, folded: str, start: int = 0, end: int | None = None) -> Words:
         words = cls([], [], [])
         for match in WORD.finditer(folded, start, len(folded) if end is None else end):
             text, (first, last) = match[0], match.span()

@@ -22,7 +22,7 @@ class Dataset(Task):
     sensitivity: str
 
     @classmethod
-    def of(cls, cohort: CohortRecord) -> "Dataset":
+    def of(cls, cohort: CohortRecord) -> Dataset:
         return cls(**cohort.task.as_json(), kind=cohort.kind, sensitivity=cohort.sensitivity)
 
 

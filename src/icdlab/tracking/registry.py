@@ -29,7 +29,7 @@ class Version:
     model: ModelRef
 
     @classmethod
-    def of(cls, found: Any) -> "Version":
+    def of(cls, found: Any) -> Version:
         tags = {"key": found.run_id, "variant": "unnamed", "seed": "0"} | found.tags  # if registered by hand
         model = ModelRef(key=tags["key"], variant=tags["variant"], seed=tags["seed"])
         return cls(str(found.version), found.run_id, found.source, model)

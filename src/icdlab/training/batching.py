@@ -26,14 +26,14 @@ class Batch:
     concepts: Tensor = torch.empty(0)  # noqa: RUF009  B x C, for models with concepts
 
     @classmethod
-    def of(cls, notes: Sequence[np.ndarray | Sequence[int]], device: torch.device | str) -> "Batch":
+    def of(cls, notes: Sequence[np.ndarray | Sequence[int]], device: torch.device | str) -> Batch:
         sizes = np.array([len(note) for note in notes])
         ids = np.zeros((len(notes), max(1, *sizes)), np.int64)
         for row, note in zip(ids, notes, strict=True):
             row[: len(note)] = note
         return cls(to_device(ids, torch.device(device)), to_device(sizes, torch.device(device)), sizes)
 
-    def with_targets(self, targets: np.ndarray) -> "Batch":
+    def with_targets(self, targets: np.ndarray) -> Batch:
         on_device = to_device(targets.astype(np.float32), self.ids.device)
         return replace(self, targets=on_device, gold=[np.flatnonzero(row) for row in targets])
 

@@ -19,7 +19,7 @@ def usable_card() -> Card | None:
     """Torch lists cards that it then has no kernels for, so one is tried."""
     try:
         torch.ones(1, device="cuda").add(1).item()
-    except (RuntimeError, AssertionError):
+    except RuntimeError, AssertionError:
         return None
     return Card(torch.cuda.get_device_name(), torch.cuda.get_device_properties().total_memory)
 

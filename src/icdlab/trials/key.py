@@ -59,7 +59,7 @@ class TrialKey(Record):
     def search_hash(self, search: SearchSettings) -> str:
         return hash_value(self.hash, search.model_dump(mode="json"))
 
-    def reasons(self, earlier: "TrialKey") -> list[str]:
+    def reasons(self, earlier: TrialKey) -> list[str]:
         """Why this is another trial than an earlier one, in words. The seed is left aside."""
         reasons = [words for name, words in REASONS.items() if getattr(self, name) != getattr(earlier, name)]
         reasons += _changed_settings(earlier.settings, self.settings) if self.model == earlier.model else ()

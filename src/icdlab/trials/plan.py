@@ -43,7 +43,7 @@ class Variant(Record):
     def features(self) -> dict[str, PlannedFeature]:
         return {role: PlannedFeature.of(spec) for role, spec in self.recipe.features().items()}
 
-    def changed(self, dotted: Mapping[str, Any]) -> "Variant":
+    def changed(self, dotted: Mapping[str, Any]) -> Variant:
         """With some settings as a search proposes them."""
         changed = recipe(self.model, merge(self.settings, nested(dotted)), f"search.{self.name}", self.own_code)
         return self.replace(settings=changed.model_dump(mode="json"))

@@ -20,7 +20,7 @@ class Provenance(Record):
     lock: str  # and of dvc.lock, with the stages before `train` up to date
 
     @classmethod
-    def of_trial(cls, folder: Path) -> "Provenance | None":
+    def of_trial(cls, folder: Path) -> Provenance | None:
         """A trial of format 1 has none."""
         return cls.read(folder / PROVENANCE_RECORD) if (folder / PROVENANCE_RECORD).exists() else None
 

@@ -66,7 +66,7 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
     """From `key=value`, with the value in YAML."""
     try:
         return {key: yaml.safe_load(value) for key, value in (item.split("=", 1) for item in assignments)}
-    except (ValueError, yaml.YAMLError):
+    except ValueError, yaml.YAMLError:
         raise IcdlabError("--set takes KEY=VALUE, such as source.system=icd10") from None
 
 

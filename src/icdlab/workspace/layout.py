@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 
@@ -36,8 +36,6 @@ TRIALS, EXPLANATION, REPORT = "results/trials", "results/explanation", "results/
 CURVES, SELECTION, PROMOTED = "results/curves.csv", "results/registered.json", "results/promoted"
 CASE_STUDIES = "results/case-studies.restricted.html"  # never an output of DVC, never logged
 
-S = TypeVar("S", bound=Settings)
-
 
 class KnowledgeSettings(Settings):
     articles: Path | None = None  # JSON lines, or KSI's `wikipedia_knowledge`
@@ -48,13 +46,13 @@ class Workspace:
     root: Path
 
     @classmethod
-    def around(cls, folder: Path) -> "Workspace":
+    def around(cls, folder: Path) -> Workspace:
         if workspace := cls.find(folder):
             return workspace
         raise IcdlabError(f"{folder.resolve()} is not in a workspace; `cd` to one, or make one with `icdlab init`")
 
     @classmethod
-    def find(cls, folder: Path) -> "Workspace | None":
+    def find(cls, folder: Path) -> Workspace | None:
         roots = (folder.resolve(), *folder.resolve().parents)
         return next((cls(root) for root in roots if (root / PARAMS).is_file() and (root / PIPELINE).is_file()), None)
 
@@ -104,11 +102,11 @@ class Workspace:
             )
         return params
 
-    def written(self, name: str, kind: type[S]) -> S:
+    def written[S: Settings](self, name: str, kind: type[S]) -> S:
         """A section with its paths as they are written, and so the same in every clone."""
         return parse(kind, self.params.get(name), f"{PARAMS}: {name}")
 
-    def section(self, name: str, kind: type[S]) -> S:
+    def section[S: Settings](self, name: str, kind: type[S]) -> S:
         """Relative paths in it count from the workspace."""
         return self._anchored(self.written(name, kind))
 

@@ -15,7 +15,7 @@ def locked_stages(text: str) -> dict[str, Any] | None:
     """None if DVC will not load it. A cut at the end of a line leaves valid YAML, whose last key may have no value."""
     try:
         stages = yaml.load(text, yaml.CSafeLoader)["stages"]
-    except (yaml.YAMLError, KeyError, TypeError):
+    except yaml.YAMLError, KeyError, TypeError:
         return None
     return stages if text.endswith("\n") and not re.search(r":\s*\Z", text) and isinstance(stages, dict) else None
 

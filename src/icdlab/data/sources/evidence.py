@@ -43,7 +43,7 @@ def _read_mdace(folder: Path, system: CodeSystem, extract: Extract) -> None:
                 for span in note["annotations"]
                 if squashed(span.get("code_system") or system.name).startswith(system.name)
             ]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise IcdlabError(f"{path} is not in MDACE's format (notes[].annotations[])") from None
     if not extract.spans:
         raise IcdlabError(f"source.evidence: {folder} holds no coders' spans in {system.name}")

@@ -56,9 +56,9 @@ class Release:
             raw = igzip.open(hashed) if path.suffix.lower() == ".gz" else hashed
             try:
                 yield from _parse(io.BufferedReader(raw), path, columns)
-            except (EOFError, igzip.BadGzipFile, isal_zlib.IsalError):  # type: ignore[misc]  # isal's stubs
+            except EOFError, igzip.BadGzipFile, isal_zlib.IsalError:  # type: ignore[misc]  # isal's stubs
                 raise IcdlabError(f"{path} is cut off or damaged; download it again") from None
-            except (pa.ArrowInvalid, UnicodeDecodeError):  # Arrow's message quotes the row
+            except pa.ArrowInvalid, UnicodeDecodeError:  # Arrow's message quotes the row
                 raise IcdlabError(f"{path} has a malformed row; use the file as PhysioNet ships it") from None
             self.extract.files[path.name] = hashed.digest.hexdigest()
 

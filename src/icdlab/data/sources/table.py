@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +23,6 @@ from icdlab.files.reviews import is_review_file
 from icdlab.files.tables import TABLE_SUFFIXES, Row, read_table, table_suffix
 from icdlab.knowledge.cells import EMPTY
 from icdlab.knowledge.codes import CodeSystem
-from icdlab.parallel import in_batches
 from icdlab.text.markup import plain
 
 BATCH_ROWS = 2000
@@ -71,7 +71,7 @@ class PlainTable(Source):
         for table in tables.holding("diagnoses"):
             reader.read_diagnoses(table)
         notes = (note for table in tables.holding("notes") for note in reader.read_notes(table))
-        extract.write_notes(pa.Table.from_pylist(batch, NOTES) for batch in in_batches(notes, BATCH_ROWS))
+        extract.write_notes(pa.Table.from_pylist(batch, NOTES) for batch in batched(notes, BATCH_ROWS))
         extract.codes.append(pa.Table.from_pylist(reader.codes, CODES))
         extract.traits.append(pa.Table.from_pylist(reader.traits, TRAITS))
         for table in tables.holding("spans") if not settings.evidence else ():

@@ -51,7 +51,7 @@ class TableSet:
     has_patients: bool
 
     @classmethod
-    def of(cls, paths: Sequence[Path], columns: Columns, groups: Sequence[str] = ()) -> "TableSet":
+    def of(cls, paths: Sequence[Path], columns: Columns, groups: Sequence[str] = ()) -> TableSet:
         """Stops with the setting to give wherever it cannot tell."""
         tables = [_table(path, columns, is_alone=len(paths) == 1) for path in paths]
         notes, diagnoses = ([own for own in tables if own.content == content] for content in ("notes", "diagnoses"))

@@ -107,11 +107,11 @@ class Account:
     def probability(self, code: str) -> float:
         return 1 / (1 + exp(min(700, -self.logit(code))))
 
-    def offering(self, biases: Mapping[str, float]) -> "Account":
+    def offering(self, biases: Mapping[str, float]) -> Account:
         """With these codes too, and first."""
         return replace(self, biases={**biases, **self.biases})
 
-    def edit(self, off: Iterable[str] = (), assertions: Mapping[str, Assertion] | None = None) -> "Account":
+    def edit(self, off: Iterable[str] = (), assertions: Mapping[str, Assertion] | None = None) -> Account:
         """Switch lines off, or correct what they assert. A name that is no line's stands for all that hold it."""
         if set((assertions or {}).values()) - set(ASSERTIONS):
             raise IcdlabError(f"an assertion is one of {', '.join(ASSERTIONS)}")

@@ -19,7 +19,7 @@ class Marks:
     codes: np.ndarray
 
     @classmethod
-    def of(cls, corpus: Corpus, rows: np.ndarray, notes: Notes, codes: Sequence[str]) -> "Marks":
+    def of(cls, corpus: Corpus, rows: np.ndarray, notes: Notes, codes: Sequence[str]) -> Marks:
         note_of_row = {row: note for note, row in enumerate(rows.tolist())}
         number, marks = {code: place for place, code in enumerate(codes)}, set[tuple[int, int]]()
         for (row, code), spans in corpus.spans.items():

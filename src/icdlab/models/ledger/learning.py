@@ -47,7 +47,7 @@ class Learned:
         """The distinct rows, and each code's."""
         return np.unique(self.code_features, axis=0, return_inverse=True)
 
-    def judged_by(self, judge: Judge) -> "Learned":
+    def judged_by(self, judge: Judge) -> Learned:
         return replace(self, vocabulary=self.vocabulary.judged_by(judge))
 
 

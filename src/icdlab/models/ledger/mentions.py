@@ -36,10 +36,10 @@ class Spotted:
     assertions: np.ndarray
 
     @classmethod
-    def join(cls, parts: list["Spotted"]) -> "Spotted":
+    def join(cls, parts: list[Spotted]) -> Spotted:
         return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0])})
 
-    def take(self, rows: np.ndarray) -> "Spotted":
+    def take(self, rows: np.ndarray) -> Spotted:
         return Spotted(**{name: values[rows] for name, values in vars(self).items()})
 
     def kinds(self, notes: Notes, longest: np.ndarray) -> np.ndarray:

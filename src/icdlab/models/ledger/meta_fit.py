@@ -42,7 +42,7 @@ class Fold:
     rightly_silent: Tensor
 
     @classmethod
-    def of(cls, learned: Learned, notes: Notes, targets: csr_array) -> "Fold":
+    def of(cls, learned: Learned, notes: Notes, targets: csr_array) -> Fold:
         vocabulary, matches = learned.vocabulary, learned.vocabulary.find(notes)
         votes, own_links, codes = vocabulary.votes(notes, matches), len(vocabulary.link_codes), targets.shape[1]
         used, hit_links = np.unique(votes.hit_links, return_inverse=True)

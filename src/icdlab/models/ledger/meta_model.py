@@ -32,7 +32,7 @@ class MetaModel:
     xp: ModuleType = np
 
     @classmethod
-    def of_format_1(cls, tensors: dict[str, np.ndarray]) -> "MetaModel":
+    def of_format_1(cls, tensors: dict[str, np.ndarray]) -> MetaModel:
         """What it lacks has no effect. An uncertain mention was an affirmed one, and stays near to that."""
         assertions, added = tensors["effects.assertion"], len(NEAR_FEATURES) - NEAR_FEATURES_OF_FORMAT_1
         lacking = {

@@ -73,7 +73,7 @@ class Names:
         cores: int,
         inherited: Sequence[tuple[str, str]],
         glossary: Glossary,
-    ) -> "Names":
+    ) -> Names:
         system, language = corpus.system, corpus.record.language
         listed = _listed_codes(corpus) if unseen else seen
         codes, own_titles = list(dict.fromkeys(seen + listed)), corpus.record.all_titles

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 
 from icdlab.models.base import ranges
-from icdlab.parallel import in_batches, spread
+from icdlab.parallel import spread
 from icdlab.text.assertions import ASSERTIONS
 from icdlab.text.reading import Reading, ReadSentence
 from icdlab.text.stems import content_words
@@ -54,7 +55,7 @@ class Notes:
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    def take(self, notes: np.ndarray) -> "Notes":
+    def take(self, notes: np.ndarray) -> Notes:
         counts, kept = np.diff(self.bounds)[notes], self.words_of(notes)
         columns = {name: value[kept] for name, value in vars(self).items() if name not in ("stems", "bounds")}
         columns |= {
@@ -83,15 +84,15 @@ class Notes:
         return np.searchsorted(self.runs, runs), np.searchsorted(self.runs, runs, "right") - 1
 
     @classmethod
-    def read(cls, texts: Iterable[str], language: str, cores: int = 1) -> "Notes":
-        return cls._of_batches(spread(partial(_read_notes, language), in_batches(texts, NOTES_AT_ONCE), cores))
+    def read(cls, texts: Iterable[str], language: str, cores: int = 1) -> Notes:
+        return cls._of_batches(spread(partial(_read_notes, language), batched(texts, NOTES_AT_ONCE), cores))
 
     @classmethod
-    def of_reading(cls, reading: Reading, language: str) -> "Notes":
+    def of_reading(cls, reading: Reading, language: str) -> Notes:
         return cls._of_batches([_as_batch([reading], language)])
 
     @classmethod
-    def _of_batches(cls, batches: Iterable["_Batch"]) -> "Notes":
+    def _of_batches(cls, batches: Iterable[_Batch]) -> Notes:
         numbers: dict[str, int] = {}
         parts, counts = [_as_columns([])], [0]
         for batch in batches:

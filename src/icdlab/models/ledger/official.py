@@ -43,7 +43,7 @@ class OfficialNames:
     english_stems: dict[str, str]  # of the words that are kept whole
 
     @classmethod
-    def of(cls, codes: Sequence[str], titles: Sequence[str], system: CodeSystem, language: str) -> "OfficialNames":
+    def of(cls, codes: Sequence[str], titles: Sequence[str], system: CodeSystem, language: str) -> OfficialNames:
         names, english_stems = set[tuple[int, Stems]](), dict[str, str]()
         for place, (code, title) in enumerate(zip(codes, titles, strict=True)):
             official = system.describe(code).title

@@ -45,7 +45,7 @@ class Parameters:
     meta_model: MetaModel
 
     @classmethod
-    def weigh(cls, learned: Learned, meta_model: MetaModel, codes: list[str], labels: int) -> "Parameters":
+    def weigh(cls, learned: Learned, meta_model: MetaModel, codes: list[str], labels: int) -> Parameters:
         old = learned.vocabulary
         features = np.hstack([learned.link_features, learned.code_features[old.link_codes]])
         weights = meta_model.link_weights(features).astype(float).round(4)
@@ -86,7 +86,7 @@ class Parameters:
         save_file(arrays, folder / WEIGHTS)
 
     @classmethod
-    def load(cls, folder: Path) -> "Parameters":
+    def load(cls, folder: Path) -> Parameters:
         record, tensors = LedgerRecord.read(folder / RECORD), load_file(folder / WEIGHTS)
         code_features, judge = tensors.pop("code_features"), Judge.take_from(tensors)
         phrases, concepts, codes, weights = _read_vocabulary(folder / VOCABULARY, record)

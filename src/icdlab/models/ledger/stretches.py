@@ -22,7 +22,7 @@ class Stretches:
     qualifiers: list[Qualifiers]  # the first is empty
 
     @classmethod
-    def of(cls, notes: Notes, found: Spotted, language: str, contradictions: Contradictions) -> "Stretches":
+    def of(cls, notes: Notes, found: Spotted, language: str, contradictions: Contradictions) -> Stretches:
         goes_on = np.diff(notes.runs, prepend=-1) == 0
         goes_on[ranges(found.first + 1, found.last - found.first)] = True
         goes_on[_trailing_qualifiers(notes, language)] = True

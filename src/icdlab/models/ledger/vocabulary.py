@@ -97,7 +97,7 @@ class Vocabulary:
         self.phrases, self.link_concepts, self.link_codes = phrases, link_concepts, link_codes
         self.counting, self.near, self.finder = counting, near, PhraseFinder(phrases)
 
-    def judged_by(self, judge: Judge) -> "Vocabulary":
+    def judged_by(self, judge: Judge) -> Vocabulary:
         judged = copy(self)
         judged.near = self.near and replace(self.near, judge=judge)
         return judged

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 LEAST_WIDTH, LEAST_TOKENS = 512, 8192  # below either, a GPU spends its time on launches, or the run is brief
-Function = TypeVar("Function", bound=Callable)
 
 
 def pays(backbone: nn.Module, states: Tensor) -> bool:
@@ -19,7 +17,7 @@ def pays(backbone: nn.Module, states: Tensor) -> bool:
 
 
 @cache
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable](function: Function) -> Function:
     return torch.compile(function, dynamic=True)  # type: ignore[return-value]
 
 

@@ -16,7 +16,7 @@ class Convolution(nn.Conv1d):
         self.before = reach if causal else (reach + 1) // 2
         self.after = reach - self.before
 
-    def xavier(self) -> "Convolution":
+    def xavier(self) -> Convolution:
         nn.init.xavier_uniform_(self.weight)
         return self
 

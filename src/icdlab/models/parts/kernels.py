@@ -76,7 +76,7 @@ def has_varlen(device: torch.device, dtype: torch.dtype, size: int) -> bool:
         try:
             found = attention.in_one_call(states / size, states, states)
             found.sum().backward()
-        except (ImportError, RuntimeError, TypeError):
+        except ImportError, RuntimeError, TypeError:
             return False
         return torch.allclose(found, attention.plainly(states / size, states, states, 0.0), atol=0.05)
 

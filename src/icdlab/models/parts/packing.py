@@ -72,7 +72,7 @@ class Chunks:
     shape: tuple[int, int, int]
 
     @classmethod
-    def of(cls, batch: Batch, opening: Sequence[int], closing: int, size: int, mark_each: bool) -> "Chunks":
+    def of(cls, batch: Batch, opening: Sequence[int], closing: int, size: int, mark_each: bool) -> Chunks:
         """Chunks of at most `size`. The markers stand around each chunk, or else once around its note."""
         markers, width = np.array([*opening, closing]), batch.ids.shape[1]
         before, after = np.split(np.arange(len(markers)), [len(opening)])

@@ -38,7 +38,7 @@ class Index:
         return dict(zip(stems.tolist(), np.log(len(self.names) / counts).tolist(), strict=True))
 
     @classmethod
-    def load(cls, folder: Path) -> "Index":
+    def load(cls, folder: Path) -> Index:
         rows, tabular, has_encoder = read_json(folder / NAMES), read_json(folder / TABULAR), (folder / ENCODER).exists()
         return cls(
             names=[Name(text, code, is_term) for text, code, is_term, _ in rows],

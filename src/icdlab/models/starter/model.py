@@ -66,7 +66,7 @@ class StarterModel(AccountModel):
         self.record.write(folder / RECORD)
 
     @classmethod
-    def load(cls, folder: Path) -> "StarterModel":
+    def load(cls, folder: Path) -> StarterModel:
         return cls(folder / INDEX, StarterRecord.read(folder / RECORD))
 
 

@@ -27,7 +27,7 @@ class Habits(Record):
     learned: list[str] = []  # the codes that the trained ledger has
 
     @classmethod
-    def of(cls, starter: StarterModel, texts: Iterable[str], gold: Sequence[Sequence[str]]) -> "Habits":
+    def of(cls, starter: StarterModel, texts: Iterable[str], gold: Sequence[Sequence[str]]) -> Habits:
         assigned, right, swaps = Counter[str](), Counter[str](), Counter[tuple[str, str]]()
         for account, codes in zip(map(starter.account, texts), gold, strict=True):
             ours = {code for code in account.biases if account.probability(code) > THRESHOLD}
@@ -102,7 +102,7 @@ class TaughtModel(AccountModel):
                 part.save(folder / name)
 
     @classmethod
-    def load(cls, folder: Path) -> "TaughtModel":
+    def load(cls, folder: Path) -> TaughtModel:
         learned = LedgerModel(Parameters.load(folder / LEARNED)) if (folder / LEARNED).exists() else None
         return cls(StarterModel.load(folder / STARTER), Habits.read(folder / HABITS), learned)
 

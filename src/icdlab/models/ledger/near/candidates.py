@@ -29,7 +29,7 @@ class Passage:
     places: np.ndarray
     longest: np.ndarray
 
-    def part(self, words: slice) -> "Passage":
+    def part(self, words: slice) -> Passage:
         return Passage(**{name: values[words] for name, values in vars(self).items()})
 
 
@@ -43,7 +43,7 @@ class Candidates:
     name_covered: np.ndarray
     phrase_covered: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Candidates":
+    def take(self, rows: np.ndarray) -> Candidates:
         return Candidates(**{name: values[rows] for name, values in vars(self).items()})
 
     @property

@@ -26,7 +26,7 @@ class Judge:
     values: np.ndarray
 
     @classmethod
-    def fit(cls, clues: np.ndarray, is_right: np.ndarray) -> "Judge":
+    def fit(cls, clues: np.ndarray, is_right: np.ndarray) -> Judge:
         from sklearn.ensemble import HistGradientBoostingClassifier
         from threadpoolctl import threadpool_limits
 
@@ -48,7 +48,7 @@ class Judge:
             return cls.of_trees(trees.fit(clues, is_right))
 
     @classmethod
-    def of_trees(cls, fitted: Any) -> "Judge":
+    def of_trees(cls, fitted: Any) -> Judge:
         """scikit-learn has no public way to read these trees. A test holds the two to the same verdicts."""
         trees = [predictor.nodes for [predictor] in fitted._predictors]
         nodes, sizes = np.concatenate(trees), list(map(len, trees))
@@ -80,7 +80,7 @@ class Judge:
         return {PREFIX + name: values for name, values in vars(self).items()}
 
     @classmethod
-    def take_from(cls, arrays: dict[str, np.ndarray]) -> "Judge | None":
+    def take_from(cls, arrays: dict[str, np.ndarray]) -> Judge | None:
         """Removes its own from a saved model's arrays. Format 1 has none."""
         own = {name.removeprefix(PREFIX): arrays.pop(name) for name in list(arrays) if name.startswith(PREFIX)}
         return cls(**own) if own else None

@@ -25,7 +25,7 @@ class Examples:
     is_right: np.ndarray
 
     @classmethod
-    def gather(cls, coded: CodedNotes, held_out: Sequence[tuple[Vocabulary, np.ndarray]]) -> "Examples":
+    def gather(cls, coded: CodedNotes, held_out: Sequence[tuple[Vocabulary, np.ndarray]]) -> Examples:
         """Each vocabulary reads its held-out notes, until it has its share of MAX_EXAMPLES."""
         parts = []
         for vocabulary, notes in held_out:
@@ -37,7 +37,7 @@ class Examples:
         return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0])})
 
     @classmethod
-    def _of_notes(cls, coded: CodedNotes, vocabulary: Vocabulary, chosen: np.ndarray) -> "Examples":
+    def _of_notes(cls, coded: CodedNotes, vocabulary: Vocabulary, chosen: np.ndarray) -> Examples:
         assert vocabulary.near is not None
         notes = coded.notes.take(chosen)
         found = vocabulary.near.candidates(notes, vocabulary.finder.find(notes)[1])

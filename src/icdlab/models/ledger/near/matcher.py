@@ -30,15 +30,15 @@ class NearLinks:
     features: np.ndarray
 
     @classmethod
-    def none(cls, features: int = len(NEAR_FEATURES)) -> "NearLinks":
+    def none(cls, features: int = len(NEAR_FEATURES)) -> NearLinks:
         empty = np.empty(0, np.int64)
         return cls(first=empty, last=empty, codes=empty, features=np.empty((0, features), np.float32))
 
     @classmethod
-    def join(cls, parts: list["NearLinks"]) -> "NearLinks":
+    def join(cls, parts: list[NearLinks]) -> NearLinks:
         return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0])})
 
-    def take(self, rows: np.ndarray) -> "NearLinks":
+    def take(self, rows: np.ndarray) -> NearLinks:
         return NearLinks(**{name: values[rows] for name, values in vars(self).items()})
 
     def as_mentions(self, notes: Notes, first_concept: int) -> tuple[Spotted, np.ndarray]:
