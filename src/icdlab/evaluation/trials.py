@@ -32,10 +32,21 @@ class TrialRecord(Task):
     cores: int | None = None
     libraries: dict[str, str] = {}  # versions
     started_from: str | None = None  # the name of the model that it went on from
+    unchecked_overlap: str | None = None  # a sentence on what could not be checked of patients shared with that model
     reliance: Reliance | None = None
 
     def score(self, metric: str) -> float:
         return self.validation[metric] or 0.0
+
+    @property
+    def overlap_caveat(self) -> str | None:
+        """A record without the field is of a release that made no such check."""
+        if self.started_from and "unchecked_overlap" not in self.model_fields_set:
+            return (
+                f"Whether {self.started_from}, which it started from, was trained on patients of this study's "
+                "validation or test notes was not checked."
+            )
+        return self.unchecked_overlap
 
 
 class Trial(Record):
