@@ -98,6 +98,7 @@ def build_cohort(
         other_titles=other_titles(titles, labels, settings.labels, system) if settings.score_all_codes else {},
         score_all_codes=settings.score_all_codes,
         codes_denied=settings.codes_denied,
+        procedures=settings.labels.procedures,
         level=settings.labels.level,
         excluded=settings.labels.spelled("exclude", system),
         split_shares=None if given_splits else {"val": settings.splits.val, "test": settings.splits.test},

@@ -49,6 +49,7 @@ class CohortRecord(Task):
     spans_hash: str
     has_patients: bool = True  # if not, each admission stands in for a patient
     codes_denied: bool = False  # the corpus also codes what its notes deny
+    procedures: bool = False  # whether the gold codes include procedures
     other_titles: dict[str, str] = {}  # the user's, of codes that are scored without being labels
     made_from: str = ""  # a hash of the extract, the settings and their files
 

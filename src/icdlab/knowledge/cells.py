@@ -2,12 +2,27 @@
 
 import re
 
+from icdlab.files.tables import Row
+
 EMPTY = {"", "null", "nan", "none", "na", "n/a", "#n/a", "<na>", "\\n", "-", "--", "."}  # as exports write no value
 LIST = re.compile(r"[\[{(](.*)[\]})]", re.S)  # of Python, JSON or PostgreSQL
 QUOTED_ITEM = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 MARKS = "†‡*+!"  # of a disease and its manifestation
 BETWEEN_CODES = re.compile(rf"[;,|\s{MARKS}]+")
 LIKE_A_CODE = re.compile(r"[A-Za-z]{0,2}\d[\w./-]*")
+RECORD = re.compile(r"""\{\s*["']?\w+["']?\s*:\s*["'\d\[{]|\{\w+=|\bRow\(\w+=|^\s*\[\s*[\[({][^\])}]*,""")
+
+
+def items_in(row: Row, column: str, are_codes: bool) -> list[str]:
+    """A record's other fields may say that its code is ruled out or of another system, so records are refused."""
+    cell, text = row.cell(column), row.text(column)
+    is_nested = isinstance(cell, list) and any(isinstance(item, dict | list | tuple) for item in cell)
+    if is_nested or RECORD.search(text):
+        raise row.error(
+            f"'{column}' holds records, and must hold the codes alone. Export a list of codes, or a table of "
+            "diagnoses with a row for each record"
+        )
+    return items_of(text, are_codes)
 
 
 def items_of(cell: str, are_codes: bool) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from icdlab.files.tables import Row
-from icdlab.knowledge.cells import MARKS, items_of
+from icdlab.knowledge.cells import MARKS, items_in
 
 FAMILY_HISTORY = re.compile(r"\b(family history|antecedentes? familiar|historia familiar)", re.I)
 
@@ -44,7 +44,7 @@ class CodeSystem:
     def codes_in(self, row: Row, column: str) -> list[str]:
         if self.has_rules and row.is_number(column):
             raise row.error(f"'{column}' was saved as a number, which loses zeros; format the column as text")
-        codes = list(map(self.typed, items_of(row.text(column), self.has_rules)))
+        codes = list(map(self.typed, items_in(row, column, self.has_rules)))
         if None in codes:  # the cell is not quoted back: in a shifted row it would be a note
             raise row.error(
                 f"item {codes.index(None) + 1} of '{column}' is not an {self.name} code; "
