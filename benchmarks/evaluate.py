@@ -13,11 +13,12 @@ import pandas as pd
 from scipy.special import expit
 
 from benchmarks.case import apart, timed
-from icdlab.audit.study import Candidate, Study
 from icdlab.coder import Coder
 from icdlab.commands.evaluate import Request, evaluate_models
+from icdlab.commands.evaluation_inputs import Study, TestedModel
 from icdlab.evaluation.metrics import Scorer
 from icdlab.evaluation.reliance import Reliance
+from icdlab.evaluation.scope import Scope
 from icdlab.evaluation.scores import Scores
 from icdlab.knowledge.systems import ICD10
 from icdlab.models.base import Attribution, Model
@@ -58,6 +59,7 @@ def evaluate(folder: Path, seed: int) -> float:
     manifest = Manifest(
         **dict.fromkeys(("name", "model", "data_hash", "label_hash", "split_hash"), "ready"),
         settings={},
+        scope=Scope(labels=codes.tolist()),
         titles={},
         threshold=0.5,
         reliance=Reliance.fit(Scorer(gold[:VALIDATION], scores[:VALIDATION]), np.arange(VALIDATION), 0.5),
@@ -65,7 +67,7 @@ def evaluate(folder: Path, seed: int) -> float:
         language="en",
         sensitivity="synthetic",
     )
-    model = Candidate(Found(folder), Coder(SavedModel(manifest, Ready(Scores(codes.tolist(), scores)))))
+    model = TestedModel(Found(folder), Coder(SavedModel(manifest, Ready(Scores(codes.tolist(), scores)))))
     request = Request([folder / "notes.csv"], [], "val", ["site"], None, None, folder / "out", 400, [], False)
     return timed(lambda: evaluate_models(Study(None), [model], request))[0]
 

@@ -124,6 +124,7 @@ def evaluate(
     explained: Annotated[int, Option(min=0, help="In how many notes to find the evidence behind errors.")] = 400,
     set_: Annotated[list[str] | None, Option("--set", "-S", help="As source.columns.text=BODY.")] = None,
     trust_code: TrustCode = False,
+    as_json: Annotated[bool, Option("--json", help="Print what `score --json` does, and the groups.")] = False,
 ) -> None:
     """Test trained models on labelled notes: figures, verdicts, groups, and a page of their errors."""
     from icdlab.commands.evaluate import Request, evaluate
@@ -140,6 +141,7 @@ def evaluate(
             explained=explained,
             assignments=set_ or [],
             trust_code=trust_code,
+            as_json=as_json,
         )
     )
 

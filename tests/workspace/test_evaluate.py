@@ -55,13 +55,13 @@ def icdlab(study, monkeypatch):
     return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
 
 
-def audit(study, name):
+def result_of(study, name):
     return json.loads((study / "evaluations" / name / "report/evaluation.json").read_text())
 
 
 def test_evaluate_on_the_test_split_agrees_with_the_report(study, icdlab):
     icdlab("evaluate --split test --model tfidf --by site")
-    [ours], theirs = audit(study, "test")["models"].values(), Evaluation.read(study / "results/evaluation.json")
+    [ours], theirs = result_of(study, "test")["models"].values(), Evaluation.read(study / "results/evaluation.json")
     assert ours["metrics"]["micro_f1"] == theirs.models["tfidf"].trials[0].metrics["micro_f1_tuned"].as_json()
     assert ours["use"] == theirs.models["tfidf"].best_seed.as_json()
     assert [group["name"] for group in ours["use"]["groupings"][0]["groups"]] == ["A", "B"]
@@ -69,7 +69,7 @@ def test_evaluate_on_the_test_split_agrees_with_the_report(study, icdlab):
 
 def test_outside_notes_with_what_differs_and_nothing_leaked(study, icdlab):
     shown = icdlab("evaluate outside.csv --model ledger --model tfidf --by site")
-    result, out = audit(study, "outside"), study / "evaluations/outside"
+    result, out = result_of(study, "outside"), study / "evaluations/outside"
     assert len(result["comparisons"]) == 1 and "are not new" in shown and 0 < result["shift"]["seen_patients"] <= 10
     for model in result["models"].values():
         assert (
@@ -79,7 +79,12 @@ def test_outside_notes_with_what_differs_and_nothing_leaked(study, icdlab):
     name, model = next(iter(result["models"].items()))
     exported = [row for row in csv.DictReader((out / "predictions.csv").open()) if row["model"] == name and row["code"]]
     hits = sum(row["assigned"] == row["gold"] for row in exported)
-    assert model["metrics"]["micro_f1"]["value"] == pytest.approx(2 * hits / (len(exported) + hits))
+    assert model["micro_f1_of_all_codes"]["value"] == pytest.approx(2 * hits / (len(exported) + hits))
+    table = list(csv.DictReader((study / "outside.csv").open()))
+    gold = {(row["id"], code) for row in table for code in row["codes"].split(";") if code}
+    assert {(row["id"], row["code"]) for row in exported if row["gold"] == "True"} == gold
+    scored = [row for row in exported if row["code"] in COMMON[:4]]
+    assert model["metrics"]["micro_f1"]["value"] == pytest.approx(2 * hits / (len(scored) + hits))
     assert sum(model["error_kinds"].values()) == len(exported) - hits
     with Workspace(study).tracker.open() as client:
         runs = client.search_runs([client.get_experiment_by_name("icdlab-evaluations").experiment_id])
@@ -101,7 +106,7 @@ def test_score_takes_what_predict_assigned_and_no_ranking_from_a_cut_list(study,
         return json.loads(icdlab(f"score --gold notes.csv --predictions ours.{suffix} --json"))["systems"]["ours"]
 
     icdlab("evaluate notes.csv --model tfidf --threshold 0.2 --explained 0")
-    [truth] = (model["metrics"] for model in audit(study, "notes")["models"].values())
+    [truth] = (model["metrics"] for model in result_of(study, "notes")["models"].values())
     assigned, whole = score(""), score("--top 4")
     for metrics in (assigned, whole):
         assert metrics["micro_f1"]["value"] == pytest.approx(truth["micro_f1"]["value"])

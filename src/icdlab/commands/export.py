@@ -5,10 +5,11 @@ from pathlib import Path
 
 from icdlab.errors import IcdlabError
 from icdlab.files.atomic import atomic_folder
-from icdlab.models.manifest import read_manifest, rename_model
+from icdlab.models.manifest import describe_copy, read_manifest
 from icdlab.report.model_paths import CARD
 from icdlab.terminal import say
 from icdlab.workspace.references import find_card, find_model
+from icdlab.workspace.results import recorded_scope
 
 
 def export(folder: Path, ref: str | None) -> None:
@@ -24,8 +25,8 @@ def export(folder: Path, ref: str | None) -> None:
         shutil.copytree(found.folder, scratch, copy_function=shutil.copyfile, dirs_exist_ok=True)
         if card and card.is_file():
             shutil.copyfile(card, scratch / CARD)
-        if found.model:
-            rename_model(scratch, found.model.name)
+        own = read_manifest(found.folder).replace(scope=recorded_scope(found.folder))
+        describe_copy(own, found.model.name if found.model else own.name, scratch)
     manifest = read_manifest(folder)
     trust = " --trust-code" if manifest.has_own_code else ""
     say(f"Exported {manifest.name}. Use it with: icdlab predict NOTES --model {folder}{trust}")

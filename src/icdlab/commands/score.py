@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from icdlab.evaluation.codiesp import score_files
+from icdlab.evaluation.file_scoring import score_systems
 from icdlab.evaluation.metrics import METRICS
-from icdlab.evaluation.offered import read_predictions
-from icdlab.evaluation.outside import read_gold, score_systems
+from icdlab.evaluation.prediction_files import read_gold, read_predictions
 from icdlab.report.wording import figure, metric_name, with_interval
 from icdlab.terminal import say, show_table
 from icdlab.workspace.columns import columns_here

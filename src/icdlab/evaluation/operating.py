@@ -68,7 +68,7 @@ class Ladder(Record):
 
     @classmethod
     def of(cls, claims: Claims, least: float = 0.0) -> Self:
-        ranked = np.append(np.sort(claims.scores)[::-1], least)
+        ranked = np.concatenate([np.sort(claims.scores)[::-1], [least]], dtype=float)
         thresholds = ranked[np.minimum(np.ceil(SHARES * claims.wanted).astype(int), len(ranked) - 1)].tolist()
         risk = (1 - CONFIDENCE) / len(STARTS)
         return cls(thresholds=thresholds, least_precisions=[claims.least_precision(own, risk) for own in thresholds])

@@ -1,8 +1,9 @@
 """`results/evaluation.json`: everything that is said about a sweep's predictions."""
 
 from icdlab.evaluation.bootstrap import Interval
-from icdlab.evaluation.comparisons import Comparison, SeedMean
-from icdlab.evaluation.use import InUse, Reliability
+from icdlab.evaluation.comparisons import SeedMean
+from icdlab.evaluation.deployment import Deployment, Reliability
+from icdlab.evaluation.verdicts import BASELINE, Verdict
 from icdlab.files.records import Number, Record
 from icdlab.settings import Sensitivity
 
@@ -10,7 +11,6 @@ HEADLINE = (
     *("macro_f1", "macro_f1_tuned", "micro_f1", "micro_f1_tuned", "macro_auc", "micro_auc"),
     *("precision_at_5", "recall_at_8", "map"),
 )
-BASELINE = "prevalence"
 
 
 class TrialResult(Record):
@@ -30,7 +30,7 @@ class VariantResult(Record):
     per_code: dict[str, list[Number]]  # by rate, in the order of the labels
     reliability: Reliability
     without_twins: dict[str, SeedMean] = {}  # on the test notes that have no near-duplicate in train or val
-    best_seed: InUse = InUse()
+    best_seed: Deployment = Deployment()
 
 
 class FailedTrial(Record):
@@ -56,8 +56,8 @@ class Evaluation(Record):
     models: dict[str, VariantResult]
     baseline: dict[str, Interval]
     baseline_validation: Number = None
-    comparisons: dict[str, list[Comparison]]  # by metric
-    ablations: list[Comparison]
+    comparisons: dict[str, list[Verdict]]  # by metric
+    ablations: list[Verdict]
     failed: list[FailedTrial]
     codes: NotesPerCode
     notices: list[str] = []
@@ -68,7 +68,11 @@ class Evaluation(Record):
         return dict(sorted(self.models.items(), key=lambda item: -(item[1].metrics[self.metric].value or 0)))
 
     @property
-    def verdicts(self) -> list[Comparison]:
+    def deployments(self) -> dict[str, Deployment]:
+        return {name: model.best_seed for name, model in self.ranked.items()}
+
+    @property
+    def verdicts(self) -> list[Verdict]:
         return self.comparisons[self.metric]
 
     def baseline_warning(self, name: str, validation: float) -> str | None:

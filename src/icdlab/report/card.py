@@ -1,6 +1,5 @@
 """The model card of a registered version, in Markdown."""
 
-import re
 from typing import Any
 
 from icdlab.evaluation.long_tail import THIN_SUPPORT
@@ -9,8 +8,9 @@ from icdlab.evaluation.trials import MODEL, Trial
 from icdlab.explain.results import Denial
 from icdlab.features.pieces import ENCODER_RECORD, EncoderRecord
 from icdlab.models.manifest import model_name, read_manifest
+from icdlab.report.deployment import broken_promises
 from icdlab.report.findings import Findings
-from icdlab.report.wording import metric_name, with_interval
+from icdlab.report.wording import as_markdown, metric_name, with_interval
 
 WEAK_F1, LITTLE_EVIDENCE, LISTED = 0.5, 0.5, 15
 SAW_MIMIC = ("bioclinical", "clinicalbert", "keptlongformer", "clinical-longformer", "pm-m3")
@@ -25,25 +25,31 @@ def model_card(trial: Trial, findings: Findings) -> str:
         for code, f1, count in zip(cohort.labels, tested.per_code["f1"], evaluation.codes.test, strict=True)
         if count >= THIN_SUPPORT and f1 is not None
     ]
-    weak = [f"{_text(code)} ({f1:.2f})" for f1, code in sorted(supported) if f1 < WEAK_F1]
+    weak = [f"{as_markdown(code)} ({f1:.2f})" for f1, code in sorted(supported) if f1 < WEAK_F1]
     unevidenced = [
-        _text(code)
+        as_markdown(code)
         for code, rate in findings.explanation.models[trial.variant].evidence_rate.items()
         if rate < LITTLE_EVIDENCE
     ]
     lines = [
-        f"# {_text(trial.name)}",
+        f"# {as_markdown(trial.name)}",
         "",
         "**For research use only.** It has not been validated for billing or for care.",
         "",
         *([f"**{warning}**", ""] if warning else []),
+        *(
+            line
+            for sentence in broken_promises(findings.deployment_of(trial))
+            for line in (f"**{as_markdown(sentence)}**", "")
+        ),
         *([f"**{cohort.caveat}**", ""] if cohort.caveat else []),
-        f"- Its predictions name it {_text(model_name(trial.variant, trial.key))}.",
+        f"- Its predictions name it {as_markdown(model_name(trial.variant, trial.key))}.",
         f"- Data: {cohort.kind}, **{cohort.sensitivity}**; {len(cohort.labels):,} codes ({cohort.system}); "
         f"data hash {cohort.data_hash}, split hash {cohort.split_hash}.",
         *(f"- {notice}" for notice in cohort.notices),
         f"- Encoder: {_encoder(trial)}",
-        *([f"- It started from {_text(parent)}."] if (parent := trial.record.started_from) else []),
+        *([f"- It started from {as_markdown(parent)}."] if (parent := trial.record.started_from) else []),
+        *([f"- {as_markdown(overlap)}"] if (overlap := trial.record.overlap_caveat) else []),
         f"- Threshold: {trial.record.threshold:g}, tuned on validation.",
         *(["- It was still improving on validation when its epochs ran out."] * trial.record.still_improving),
         f"- Evidence: {read_manifest(trial.folder / MODEL).evidence_method}, chosen on validation.",
@@ -82,7 +88,7 @@ def _encoder(trial: Trial) -> str:
         if any(known in name.lower() for known in SAW_MIMIC)
         else "icdlab knows of no overlap between its pretraining and MIMIC; public corpora may be in it."
     )
-    return f"{_text(name)}, revision {revision}. {overlap}"
+    return f"{as_markdown(name)}, revision {revision}. {overlap}"
 
 
 def _listed(items: list[str]) -> str:
@@ -90,12 +96,8 @@ def _listed(items: list[str]) -> str:
     return ", ".join(items[:LISTED]) + more or "none"
 
 
-def _text(words: str) -> str:
-    return re.sub(r"([\\`*\[\]<>|!])", r"\\\1", " ".join(words.split()))
-
-
 def _sentence_encoders(settings: dict[str, Any]) -> str:
     """Starter's, a ledger's, or that of the starter which a ledger begins from."""
     named = (own.get("encoder") for own in (settings, settings.get("starter")) if isinstance(own, dict))
-    names = " and ".join(_text(name) for name in named if isinstance(name, str))
+    names = " and ".join(as_markdown(name) for name in named if isinstance(name, str))
     return f"{names}, for matching by meaning, and not trained further." if names else "none."

@@ -57,16 +57,19 @@ def forest(findings: Findings) -> Figure | None:
     pairs = sorted(findings.evaluation.verdicts, key=lambda pair: pair.difference.value or 0)
     if not pairs:
         return None
-    figure, [axes] = _panels(1, 1, 0.27 * len(pairs) + 0.3)
-    _intervals(axes, {p.other: p.difference for p in pairs}, [VERDICT_COLOURS[p.verdict] for p in pairs])
+    figure, [axes] = _panels(
+        1, 1, (0.36 if any(pair.in_brief != pair.verdict for pair in pairs) else 0.27) * len(pairs) + 0.3
+    )
+    colours = [GREY if pair.is_hollow else VERDICT_COLOURS[pair.verdict] for pair in pairs]
+    _intervals(axes, {pair.other: pair.difference for pair in pairs}, colours)
     axes.axvline(0, color="black", linewidth=0.8)
     for place, pair in enumerate(pairs):
         axes.text(
             1.01,
             place,
-            f"{pair.reference} is {pair.verdict}" if pair.verdict in ("better", "worse") else pair.verdict,
+            f"{pair.reference} is " * (pair.verdict != "not distinguishable") + pair.in_brief.replace(" (", "\n("),
             va="center",
-            color=VERDICT_COLOURS[pair.verdict],
+            color=colours[place],
             transform=axes.get_yaxis_transform(),
         )
     axes.set_xlabel(

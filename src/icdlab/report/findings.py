@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from icdlab.concepts.annotation import ConceptRecord
 from icdlab.data.corpus import Corpus
 from icdlab.data.validation.results import CheckResult
+from icdlab.evaluation.deployment import Deployment
 from icdlab.evaluation.results import Evaluation, VariantResult
 from icdlab.evaluation.trials import Trial
-from icdlab.evaluation.use import InUse
 from icdlab.explain.results import Explanation, Interpretability
 from icdlab.features.articles import Coverage, Topic
 
@@ -32,9 +32,10 @@ class Findings:
     def models(self) -> dict[str, VariantResult]:
         return self.evaluation.ranked
 
-    @property
-    def in_use(self) -> dict[str, InUse]:
-        return {name: model.best_seed for name, model in self.models.items()}
+    def deployment_of(self, trial: Trial) -> dict[str, Deployment]:
+        """By its name. Only a variant's best seed has one."""
+        is_best = self.explanation.models[trial.variant].seed == trial.seed
+        return {trial.name: self.evaluation.models[trial.variant].best_seed} if is_best else {}
 
     @property
     def interpretability(self) -> dict[str, Interpretability]:

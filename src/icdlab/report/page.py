@@ -4,7 +4,7 @@ from pathlib import Path
 
 from icdlab.evaluation.long_tail import THIN_SUPPORT
 from icdlab.files.atomic import atomic
-from icdlab.report import interpretability, provenance, results, use
+from icdlab.report import deployment, interpretability, provenance, results
 from icdlab.report.figures import FIGURES
 from icdlab.report.findings import Findings
 from icdlab.report.model_page import write_model_pages
@@ -30,7 +30,9 @@ def write_report(findings: Findings, out: Path, restricted_cases: Path) -> None:
         "figures": draw(FIGURES, findings, out / "figures"),
         "thin_codes": sum(count < THIN_SUPPORT for count in findings.evaluation.codes.test),
         "thin_support": THIN_SUPPORT,
-        "hidden_groups": use.hidden_groups(findings.in_use),
+        "hidden_groups": deployment.hidden_groups(findings.evaluation.deployments),
+        "broken_promises": deployment.broken_promises(findings.evaluation.deployments),
+        "kept_promises": deployment.kept_promises(findings.evaluation.deployments),
         "elsewhere": restricted_cases.name if restricted and cases else None,
     }
     (out / "index.html").write_text(
@@ -57,8 +59,8 @@ def _tables(findings: Findings) -> list[Table]:
         ),
         *results.bins(findings),
         *results.per_code(findings),
-        use.operating_points(findings.in_use),
-        use.groups(findings.in_use),
+        deployment.operating_points(findings.evaluation.deployments),
+        deployment.groups(findings.evaluation.deployments),
         results.calibration(findings),
         *interpretability.concept_tables(findings),
         interpretability.rounding(findings),

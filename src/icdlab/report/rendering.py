@@ -37,9 +37,8 @@ def draw(
     return uris
 
 
-def render(template: str, context: dict[str, Any], *folders: Path) -> str:
-    """`folders` hold templates besides the report's own."""
-    loader = FileSystemLoader([Path(__file__).parent, *folders])
+def render(template: str, context: dict[str, Any]) -> str:
+    loader = FileSystemLoader(Path(__file__).parent)
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from icdlab.evaluation.comparisons import Comparison
-from icdlab.evaluation.results import BASELINE, Evaluation
+from icdlab.evaluation.results import Evaluation
 from icdlab.evaluation.scoring import TUNED
 from icdlab.evaluation.sweep import FREQUENCY_GROUPS
+from icdlab.evaluation.verdicts import BASELINE, Verdict
 from icdlab.report.findings import Findings
 from icdlab.report.published import PUBLISHED, RANKING
 from icdlab.report.table import Table
@@ -108,14 +108,12 @@ def published(findings: Findings) -> Iterator[Table]:
     yield Table("published", "Beside the published figures", note, ["Model", "", *map(metric_name, metrics)], rows, 2)
 
 
-def comparisons(name: str, title: str, pairs: Sequence[Comparison]) -> Table:
+def comparisons(name: str, title: str, pairs: Sequence[Verdict]) -> Table:
     rows = [
         [
             f"{pair.reference} − {pair.other}",
             metric_name(pair.metric),
-            pair.verdict
-            + (" (this run only)" if pair.this_run_only else "")
-            + STILL_IMPROVING * bool(pair.still_improving),
+            pair.in_brief,
             with_interval(pair.difference, signed=True),
             p_value(pair.p_holm, pair.p <= pair.least_p),
             with_interval(pair.paired_bootstrap, signed=True),
@@ -126,6 +124,17 @@ def comparisons(name: str, title: str, pairs: Sequence[Comparison]) -> Table:
     note = (
         "The verdict follows Holm's p, corrected over the rows of one metric; intervals are not corrected. "
         "The last two columns resample patients only, as ShifaMind's appendix C does, and ignore seeds."
+    )
+    if any(pair.is_hollow for pair in pairs):
+        note += (
+            " No better than prevalence is said of a winner that does not beat a baseline which never reads the note. "
+            "A lead rests on the threshold if most of it goes at other thresholds."
+        )
+    note += "".join(
+        f" {sentence}"
+        for sentence in dict.fromkeys(
+            c.sentence for pair in pairs for c in pair.caveats if c.kind == "overlap not checked"
+        )
     )
     header = ["Comparison", "Metric", "Verdict", "Difference", "Holm p", "Patients only", "p"]
     return Table(name, title, note, header, rows, 3)

@@ -15,6 +15,14 @@ NAMES = {
     "exact_match": "Exact match",
     "brier": "Brier score",
 }
+KIND_MEANINGS = {
+    "plain miss": "Its probability is under half of the threshold.",
+    "narrow miss": "Its probability is at least half of the threshold.",
+    "not a label": "The model cannot give this code.",
+    "wrong leaf": "One code was missed, and another of its category was assigned instead.",
+    "false alarm": "The gold lacks it, and its probability is under 0.9.",
+    "confident false alarm": "The gold lacks it, and its probability is 0.9 or more.",
+}
 MISSING, AT_MOST = "–", "≤"
 
 
@@ -42,3 +50,8 @@ def with_interval(bounds: Interval | None, signed: bool = False) -> str:
 def p_value(p: float, is_at_floor: bool = False) -> str:
     """A bootstrap cannot tell how far below its floor a p-value is."""
     return AT_MOST * is_at_floor + (f"{p:.3f}" if p >= 0.001 else f"{p:.1e}")
+
+
+def as_markdown(words: str) -> str:
+    """So that a user's text stays text."""
+    return re.sub(r"([\\`*\[\]<>|!])", r"\\\1", " ".join(words.split()))

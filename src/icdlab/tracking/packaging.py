@@ -4,7 +4,7 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from icdlab.models.manifest import Manifest, read_manifest, rename_model
+from icdlab.models.manifest import Manifest, describe_copy, read_manifest
 from icdlab.tracking.wheel import wheel_name, write_wheel
 
 LOADER = "icdlab.serving.pyfunc"
@@ -42,7 +42,7 @@ def save_pyfunc(model: Path, name: str, target: Path) -> None:
         signature=signature,
         pip_requirements=[f"{WHEELS}/{wheel_name()}", *_pinned(read_manifest(model))],
     )
-    rename_model(target / MODEL_FOLDER, name)
+    describe_copy(read_manifest(model), name, target / MODEL_FOLDER)
     write_wheel(target / WHEELS)
 
 

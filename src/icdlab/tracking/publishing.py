@@ -18,6 +18,7 @@ from icdlab.explain.results import Explanation
 from icdlab.files.hashing import hash_folder, hash_value
 from icdlab.models.manifest import read_manifest
 from icdlab.models.saved import OWN_CODE
+from icdlab.report.deployment import broken_promises
 from icdlab.report.model_paths import CARD, model_report
 from icdlab.settings import flat
 from icdlab.tracking.delivery import deliver_left_behind
@@ -72,7 +73,7 @@ class Publisher:
         if trial.model_folder:
             own = model_report(self.sweep.report, trial.variant, trial.key)
             if run.data.tags.get("icdlab.results") != (results := hash_folder(own)):
-                self.client.log_artifacts(run.info.run_id, str(own), RESULTS)
+                self.runs.log_pages(run, own, RESULTS)
                 self.runs.tag(run, {"icdlab.results": results})
             self._register(trial, run, own / CARD, {f"test_{name}": tested[name].value for name in HEADLINE})
 
@@ -189,19 +190,20 @@ class Publisher:
         return run
 
     def _fill_sweep(self, run: Run, variants: dict[str, Run]) -> None:
-        evaluation, run_id = self.sweep.evaluation, run.info.run_id
+        evaluation, report = self.sweep.evaluation, self.sweep.report
         self.runs.log(run, {f"val_{evaluation.metric}": evaluation.models[evaluation.best_on_validation].validation})
-        self.client.log_artifacts(run_id, str(self.sweep.report), "report")
-        own = f"#/experiments/{run.info.experiment_id}/runs/{run_id}/artifacts/report"
-        links = [
+        self.runs.log_pages(run, report, "report")
+        docs = sorted(page for page in report.glob("data-docs/*.html") if page.stem != "index")
+        pages = {"Report": report / "index.html"} | {f"Data Docs: {page.stem}": page for page in docs}
+        rows = [
             f"[{name}](#/experiments/{self.runs.experiment}/runs/{row.info.run_id})" for name, row in variants.items()
         ]
-        lines = [
-            f"[Report]({own}/index.html), [Data Docs]({own}/data-docs/notes.html). Models: {', '.join(links)}.",
-            "",
-        ]
-        lines += [f"- {pair.sentence}" for pair in evaluation.verdicts]
-        self.runs.tag(run, {"mlflow.note.content": "\n".join(lines)[:7000]})
+        self.runs.set_description(
+            run,
+            {words: f"report/{page.relative_to(report).as_posix()}" for words, page in pages.items()},
+            [*(pair.sentence for pair in evaluation.verdicts), *broken_promises(evaluation.deployments)],
+            f"Models: {', '.join(rows)}.",
+        )
 
     @contextmanager
     def _open(self, description: RunDescription, started: float | None = None) -> Iterator[Run]:

@@ -2,18 +2,25 @@
 
 import colorsys
 import json
+import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+from icdlab.files.atomic import scratch_path
 from icdlab.files.hashing import hash_value
+from icdlab.report.links import without_file_links
+from icdlab.report.wording import as_markdown
 from icdlab.tracking.descriptions import Dataset, Kind, Metrics, RunDescription
 from icdlab.tracking.tracker import Tracker
 
 Run = Any  # MLflow's
 RECORD = "record"  # the folder of a run's artifacts from which it can be repeated
 APART = {"search": "-searches", "evaluation": "-evaluations"}  # these kinds have experiments of their own
+DESCRIPTION_LENGTH = 7000  # MLflow allows a tag 8,000 characters
 DESCRIBED = "icdlab.described"  # set last, so a run without it is described again
 
 
@@ -100,6 +107,23 @@ class Runs:
         elif name.startswith("system/") and at:
             step = round(at - run.info.start_time / 1000)  # in seconds, so that a resumed trial's follow on
         self._write(run, metrics, step, at)
+
+    def log_pages(self, run: Run, folder: Path, place: str) -> None:
+        """A folder of a report, whose pages lose their links to other files. `set_description` gives some that work."""
+        with scratch_path(self.tracker.private / "pages") as copy:
+            shutil.copytree(folder, copy, copy_function=shutil.copyfile)
+            for page in copy.rglob("*.html"):
+                page.write_text(without_file_links(page.read_text(encoding="utf-8")), encoding="utf-8")
+            self.client.log_artifacts(run.info.run_id, str(copy), place)
+
+    def set_description(self, run: Run, pages: Mapping[str, str], sentences: Sequence[str], more: str = "") -> None:
+        """Links to its artifacts, by their words; `more` as Markdown; and a list of as many sentences as fit."""
+        own = f"#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}/artifacts"
+        links = ", ".join(f"[{as_markdown(words)}]({own}/{quote(page, safe='/@+')})" for words, page in pages.items())
+        text = f"{links}. {more}".strip() + "\n\n" + "".join(f"- {as_markdown(own)}\n" for own in sentences)
+        if len(text) > DESCRIPTION_LENGTH:  # no verdict is cut off from its caveats
+            text = text[:DESCRIPTION_LENGTH].rpartition("\n- ")[0] + "\n- The report has the rest."
+        self.tag(run, {"mlflow.note.content": text})
 
     def close(self, run: Run, error: str | None = None, at: float | None = None) -> None:
         if error:

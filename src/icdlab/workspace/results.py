@@ -1,9 +1,14 @@
 """The results that are checked out."""
 
+from pathlib import Path
+
 from icdlab.data.cohort_record import COHORT_RECORD, CohortRecord
+from icdlab.data.corpus import Corpus
 from icdlab.evaluation.results import Evaluation
-from icdlab.evaluation.trials import SWEEP_NAME, Trial, best_trials, read_trials
+from icdlab.evaluation.scope import Scope
+from icdlab.evaluation.trials import SWEEP_NAME, TRIAL_RECORD, Trial, best_trials, read_trials
 from icdlab.explain.results import EXPLANATION_RECORD, Explanation
+from icdlab.models.manifest import read_manifest
 from icdlab.tracking.publishing import SweepRecord
 from icdlab.trials.selection import ModelRef, Selection
 from icdlab.workspace import layout as at
@@ -32,3 +37,18 @@ def select(trials: list[Trial], evaluation: Evaluation) -> Selection:
         warning = evaluation.baseline_warning(trial.variant, evaluation.models[trial.variant].validation)
         variants[trial.variant] = ModelRef(key=trial.key, variant=trial.variant, seed=trial.seed, warning=warning)
     return Selection(metric=evaluation.metric, best=variants[evaluation.best_on_validation], variants=variants)
+
+
+def recorded_scope(model: Path) -> Scope | None:
+    """A saved model's own. A trial of format 1 has none, so it takes that of its cohort, if that is still there."""
+    manifest = read_manifest(model)
+    workspace = Workspace.find(model) if (model.parent / TRIAL_RECORD).is_file() else None
+    if manifest.scope or workspace is None:
+        return manifest.scope
+    records = [
+        *(workspace.store.root / "inputs").glob(f"*/{COHORT_RECORD}"),
+        *(workspace / at.COHORT).glob(COHORT_RECORD),
+    ]
+    cohorts = [corpus.record for corpus in (Corpus(path.parent) for path in records) if corpus.is_task_of(manifest)]
+    own = [cohort for cohort in cohorts if cohort.task == manifest.task] or cohorts
+    return Scope.of(own[0]) if own else None

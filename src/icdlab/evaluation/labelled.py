@@ -1,4 +1,4 @@
-"""The labelled notes of an audit: a split of the study, or tables from outside."""
+"""The labelled notes that models are tested on: a split of the study, or tables from outside."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

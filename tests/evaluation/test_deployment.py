@@ -1,4 +1,4 @@
-"""Intervals on a long tail, operating points, calibration, groups and kinds of error."""
+"""Intervals on a long tail, operating points, calibration and groups."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,6 @@ from icdlab.evaluation.bootstrap import patient_weights
 from icdlab.evaluation.calibration import Calibration
 from icdlab.evaluation.groups import measure_groups
 from icdlab.evaluation.metrics import Scorer
-from icdlab.evaluation.mistakes import errors_by_code, find_mistakes
 from icdlab.evaluation.operating import Claims, Ladder
 
 
@@ -49,17 +48,3 @@ def test_groups_have_their_gap_and_small_ones_are_not_even_named():
     ]
     assert ward.hidden == 1 and ward.groups[1].gap.high < 0 and ward.groups[1].gap.value == pytest.approx(2 / 3 - 1)
     assert len(age.groups) == 4
-
-
-def test_errors_by_kind_and_what_a_code_is_confused_with():
-    codes = ["E11.9", "E11.65", "I10"]
-    scorer = Scorer(np.array([[1, 0, 0], [1, 0, 1], [0, 0, 1]]), np.array([[0.2, 0.9, 0], [0.9, 0, 0.1], [0, 0, 0.8]]))
-    mistakes = list(find_mistakes(scorer, codes, 0.5, lambda code: code[:3]))
-    assert [(own.note, own.code, own.side, own.kind(has_support=False)) for own in mistakes] == [
-        (0, "E11.9", "missed", "wrong leaf"),
-        (0, "E11.65", "false", "wrong leaf"),
-        (1, "I10", "missed", "no support in the text"),
-    ]
-    first = errors_by_code(scorer, codes, 0.5, mistakes)[0]
-    assert (first.hits, first.misses, first.false_alarms, first.confused_with) == (1, 1, 0, [("E11.65", 1)])
-    assert scorer.point(0.5, ["exact_match"]) == {"exact_match": pytest.approx(1 / 3)}

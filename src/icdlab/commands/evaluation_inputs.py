@@ -1,4 +1,4 @@
-"""What an audit takes from the workspace that it runs in, if there is one."""
+"""What `icdlab evaluate` takes from its models, and from the workspace that it runs in, if there is one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,39 +6,56 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from icdlab.audit.notes import Labelled
-from icdlab.audit.results import Audit
 from icdlab.coder import Coder
-from icdlab.data.cohort import CohortSettings
 from icdlab.data.cohort_record import COHORT_RECORD
 from icdlab.data.corpus import Corpus
 from icdlab.data.labels import LabelSettings
 from icdlab.data.source_settings import SourceSettings
 from icdlab.data.sources.reading import SOURCES
+from icdlab.data.validation.running import DATA_DOCS
 from icdlab.errors import IcdlabError
+from icdlab.evaluation.labelled import Labelled
+from icdlab.evaluation.model_evaluation import ModelEvaluation
+from icdlab.evaluation.scope import Scope
 from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.settings import EvaluationSettings
 from icdlab.files.tables import find_header
 from icdlab.files.text import open_bytes
+from icdlab.report.links import INDEX
+from icdlab.report.model_paths import model_report
 from icdlab.settings import merge, nested, parse
 from icdlab.terminal import warn
-from icdlab.tracking.audits import log_audit
 from icdlab.tracking.descriptions import Dataset
+from icdlab.tracking.evaluations import log_evaluation
 from icdlab.workspace import layout as at
 from icdlab.workspace.columns import columns_here
 from icdlab.workspace.layout import Workspace
 from icdlab.workspace.references import Found, trial_folders
+from icdlab.workspace.results import recorded_scope
 from icdlab.workspace.sharing import require_tracker
 
 
 @dataclass(frozen=True)
-class Candidate:
+class TestedModel:
     found: Found
     coder: Coder
 
     @property
     def is_trained(self) -> bool:
         return self.coder.manifest.model != "starter"
+
+    @cached_property
+    def recorded_scope(self) -> Scope | None:
+        return self.coder.manifest.scope or recorded_scope(self.found.folder)
+
+    @cached_property
+    def scope(self) -> Scope:
+        """Without a record, its labels count. Having none, or titles of other codes, shows that all codes do."""
+        labels = list(self.coder.model.labels)
+        scope = self.recorded_scope or Scope(
+            labels=labels, all_codes=not labels or bool(self.coder.manifest.other_titles)
+        )
+        return scope.replace(procedures=scope.procedures or any(map(self.coder.system.is_procedure, scope.labels)))
 
 
 @dataclass(frozen=True)
@@ -64,16 +81,12 @@ class Study:
             return EvaluationSettings(metric="micro_f1")
         return self.workspace.section("evaluation", EvaluationSettings)
 
-    @property
-    def counts_all_codes(self) -> bool:
-        return bool(self.corpus and self.corpus.record.score_all_codes)
-
-    def corpus_of(self, models: Sequence[Candidate]) -> Corpus | None:
+    def corpus_of(self, models: Sequence[TestedModel]) -> Corpus | None:
         """The study's notes, if any of the models was trained on them."""
         is_theirs = self.corpus and any(self.corpus.is_task_of(own.coder.manifest) for own in models)
         return self.corpus if is_theirs else None
 
-    def own_notes(self, split: str, by: Sequence[str], models: Sequence[Candidate]) -> Labelled:
+    def own_notes(self, split: str, by: Sequence[str], models: Sequence[TestedModel]) -> Labelled:
         if split not in ("val", "test"):
             raise IcdlabError("--split is val or test")
         if self.corpus is None:
@@ -84,6 +97,11 @@ class Study:
                     f"{own.coder.name} was trained on other notes or another split, and may have seen these. "
                     "Name a table of notes that are new to it"
                 )
+            if own.coder.level != self.corpus.record.level and not self.corpus_of([own]):
+                raise IcdlabError(
+                    f"{own.coder.name} gives full codes, and this study's are cut to categories. "
+                    "Add it to sweep.run, or name a table of notes"
+                )
         notes = Labelled.of_study(self.corpus, split)
         if missing := [name for name in by if name not in notes.groups]:
             raise IcdlabError(f"add {missing[0]} to source.groups and run `dvc repro`; nothing is trained again")
@@ -92,7 +110,7 @@ class Study:
     def outside_notes(
         self,
         paths: Sequence[Path],
-        models: Sequence[Candidate],
+        models: Sequence[TestedModel],
         by: Sequence[str],
         changes: Mapping[str, Any],
         scratch: Path,
@@ -112,9 +130,9 @@ class Study:
         }
         source |= {"columns": columns.for_header(header).model_dump(), "groups": by}
         settings = parse(SourceSettings, merge(source, nested(changes).get("source", {})), "--set source")
-        return Labelled.read(settings, self._labels(models), scratch)
+        return Labelled.read(settings, _label_settings(models), scratch)
 
-    def saved_scores(self, model: Candidate, notes: Labelled) -> Scores | None:
+    def saved_scores(self, model: TestedModel, notes: Labelled) -> Scores | None:
         """A model that learned from the validation notes too has scored them out of fold."""
         if notes.is_outside or not (self.workspace and model.is_trained):
             return None
@@ -123,31 +141,32 @@ class Study:
             raise IcdlabError(f"{model.coder.name} has learned from the validation notes; name it by its variant")
         return Scores.load(folders[0], notes.split) if folders else None
 
-    def log(self, audit: Audit, notes: Labelled, report: Path) -> None:
+    def pages(self, models: Sequence[TestedModel]) -> dict[str, Path]:
+        """Of the study's report, by the words of a link to each."""
+        if self.workspace is None:
+            return {}
+        report = self.workspace / at.REPORT
+        pages = {"The study's report": report / INDEX, "Data Docs": report / DATA_DOCS / INDEX}
+        refs = [own.found.model for own in models if own.found.model]
+        pages |= {ref.name: model_report(report, ref.variant, ref.key) / INDEX for ref in refs}
+        return {words: page for words, page in pages.items() if page.is_file()}
+
+    def log(self, result: ModelEvaluation, notes: Labelled, report: Path, precision: float | None) -> None:
         """The files are written already, so a tracker that cannot be used costs nothing."""
         if self.workspace is None:
             return
         hashes = dict.fromkeys(("data_hash", "label_hash", "split_hash"), notes.digest)
-        dataset = Dataset(**hashes, kind=audit.name, sensitivity=audit.data)
-        figures = {name: model.metrics for name, model in audit.models.items()}
+        dataset = Dataset(**hashes, kind=result.name, sensitivity=result.data)
         try:
-            require_tracker(self.workspace, audit.data)
-            log_audit(self.workspace.tracker, audit.name, dataset, {"notes": audit.notes}, figures, report)
+            require_tracker(self.workspace, result.data)
+            log_evaluation(self.workspace.tracker, result, dataset, precision, report)
         except IcdlabError as error:
             warn(f"It is not logged to MLflow: {error}")
 
-    def _labels(self, models: Sequence[Candidate]) -> LabelSettings:
-        """Gold codes are cut to the models' level. Those that the study excludes are left out here too."""
-        own = (
-            self.workspace.section("cohort", CohortSettings).labels
-            if self.workspace and self.corpus_of(models)
-            else None
-        )
-        levels = {
-            model.coder.manifest.level or (own.level if own and model.is_trained else model.coder.level)
-            for model in models
-        }
-        if len(levels) > 1:
-            raise IcdlabError("some of these models give categories and some full codes; evaluate them one at a time")
-        procedures = any(model.coder.system.is_procedure(code) for model in models for code in model.coder.model.labels)
-        return LabelSettings(level=levels.pop(), procedures=procedures, exclude=own.exclude if own else ())
+
+def _label_settings(models: Sequence[TestedModel]) -> LabelSettings:
+    """Gold codes are cut to the models' level, and those that their scope excludes are left out."""
+    levels, scope = {own.coder.level for own in models}, Scope.shared([own.scope for own in models])
+    if len(levels) > 1:
+        raise IcdlabError("some of these models give categories and some full codes; evaluate them one at a time")
+    return LabelSettings(level=levels.pop(), procedures=scope.procedures, exclude=scope.excluded)

@@ -1,15 +1,16 @@
-"""Anybody's file of predictions, and which metrics it can support."""
+"""Anybody's files of gold codes and of predictions, and which metrics such predictions can support."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
+from icdlab.errors import IcdlabError
 from icdlab.evaluation.metrics import AT_THRESHOLD, METRICS, RANKS, WHOLE_MATRIX
-from icdlab.evaluation.scores import ABSENT
-from icdlab.files.tables import Row, read_table, table_suffix
+from icdlab.files.columns import Columns, Layout
+from icdlab.files.notes import USUAL_COLUMNS
+from icdlab.files.tables import Row, find_header, read_table, table_suffix
+from icdlab.files.text import open_bytes
 from icdlab.knowledge.cells import items_of
 from icdlab.knowledge.systems import comparable
 
@@ -17,7 +18,31 @@ TRUTHS = dict.fromkeys(("true", "1", "yes"), True) | dict.fromkeys(("false", "0"
 
 
 @dataclass
-class Offered:
+class GoldFile:
+    codes: dict[str, list[str]] = field(default_factory=dict)
+    patients: dict[str, str] = field(default_factory=dict)
+
+
+def read_gold(path: Path, columns: Columns = USUAL_COLUMNS) -> GoldFile:
+    """Ids and their codes, and perhaps patients. A note without codes has a row with an empty cell."""
+    with open_bytes(path) as stream:
+        layout = Layout.of(str(path), find_header(stream, str(path), columns.count_known), columns)
+    key, gold = layout.id or layout.encounter, GoldFile()
+    if not (key and layout.codes):
+        raise layout.lacks("codes" if key else "id", hint="The gold table needs the columns id and code")
+    for row in read_table(path, [key, layout.codes[0]]):
+        note = row.key(key)
+        gold.codes.setdefault(note, []).extend(code for column in layout.codes for code in codes_in(row, column))
+        patient = row.key(layout.patient_id) if layout.patient_id else note
+        if gold.patients.setdefault(note, patient) != patient:
+            raise row.error("an earlier row gives this id another patient")
+    if not any(gold.codes.values()):
+        raise IcdlabError(f"{path} holds no codes")
+    return gold
+
+
+@dataclass
+class PredictionFile:
     probabilities: dict[str, dict[str, float]] = field(default_factory=dict)  # by note and code
     assigned: dict[str, dict[str, bool]] = field(default_factory=dict)  # empty unless the file says
 
@@ -56,24 +81,17 @@ class Offered:
         reaches_ten = all(listed >= max(10, wanted) for listed, wanted in open_lists)
         return {*AT_THRESHOLD, *at_ranks, *["ksi_top10_recall"] * reaches_ten}
 
-    def matrix(self, notes: Sequence[str], codes: Sequence[str]) -> np.ndarray:
-        matrix, place = np.full((len(notes), len(codes)), ABSENT), {code: column for column, code in enumerate(codes)}
-        for row, note in zip(matrix, notes, strict=True):
-            own = self.probabilities.get(note, {})
-            row[[place[code] for code in own]] = list(own.values())
-        return matrix
-
     def assigned_to(self, note: str) -> list[str]:
         return [code for code, is_assigned in self.assigned.get(note, {}).items() if is_assigned]
 
 
-def read_predictions(path: Path) -> Offered:
+def read_predictions(path: Path) -> PredictionFile:
     """`id,code,probability` and perhaps `assigned`, or the JSON lines of `icdlab predict`."""
-    offered, says_assigned = Offered(), None
+    file, says_assigned = PredictionFile(), None
     is_lines = table_suffix(path.name) in (".jsonl", ".ndjson", ".json")
     for row in read_table(path, ["id"] if is_lines else ["id", "code", "probability"]):
         note, nested = row.key("id"), row.cells.get("codes")
-        own = offered.probabilities.setdefault(note, {})
+        own = file.probabilities.setdefault(note, {})
         entries = (
             [Row(row.file, row.number, e if isinstance(e, dict) else {}) for e in nested]
             if isinstance(nested, list)
@@ -93,8 +111,8 @@ def read_predictions(path: Path) -> Offered:
                 if bool(said) != says_assigned or (said and said not in TRUTHS):
                     raise row.error("'assigned' must be true or false in every row, or in none")
                 if said:
-                    offered.assigned.setdefault(note, {})[code] = TRUTHS[said]
-    return offered
+                    file.assigned.setdefault(note, {})[code] = TRUTHS[said]
+    return file
 
 
 def codes_in(row: Row, column: str = "code") -> list[str]:

@@ -1,7 +1,7 @@
 // Text reaches the page as text nodes only, never as markup.
 
 const $ = (id) => document.getElementById(id);
-const { models, ids, texts } = JSON.parse($("data").textContent);
+const { models, meanings, ids, texts } = JSON.parse($("data").textContent);
 const ROWS_AT_ONCE = 200;
 const AROUND = 70; // characters on each side of a span
 const share = (top, bottom) => (bottom ? top / bottom : null);
@@ -13,9 +13,10 @@ const COLUMNS = {
   Hits: (row) => row.hits,
   Misses: (row) => row.misses,
   "False alarms": (row) => row.false_alarms,
+  Kinds: (row) => row.kinds.map(([kind, count]) => `${kind}\u00a0(${count})`).join("\n"),
   "Confused with": (row) => row.confused_with.map(([code, count]) => `${code} (${count})`).join(", "),
 };
-const TEXT_COLUMNS = ["Code", "Title", "Confused with"];
+const TEXT_COLUMNS = ["Code", "Title", "Kinds", "Confused with"];
 const RATE_COLUMNS = ["Precision", "Recall"];
 const view = { model: models[0], sortedBy: null, direction: 1, shown: ROWS_AT_ONCE, code: null };
 
@@ -23,6 +24,10 @@ function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
+}
+
+function remark(text) {
+  return element("p", { className: "note" }, text);
 }
 
 function compareRows(a, b) {
@@ -58,27 +63,39 @@ function drawTable() {
   $("count").textContent = `${Math.min(rows.length, view.shown).toLocaleString("en")} of ${rows.length.toLocaleString("en")} codes`;
 }
 
-function exampleView({ note, code, side, p, kind, instead, evidence }) {
-  const heading = element("p", {}, element("b", {}, `${ids[note]}: ${code} ${side === "missed" ? "missed" : "is a false alarm"}`), ` at ${p.toFixed(2)}`);
-  if (!evidence) return element("article", {}, heading, element("p", { className: "note" }, "Not quoted; --explained quotes more notes."));
+function exampleView({ note, code, side, probability, instead, evidence }) {
+  const heading = element("p", {}, element("b", {}, `${ids[note]}: ${code} ${side === "missed" ? "missed" : "is a false alarm"}`), ` at ${probability.toFixed(3)}`);
+  const other = instead.length ? [remark(`${side === "missed" ? "Assigned instead" : "The gold has"}: ${instead.join(", ")}.`)] : [];
+  if (!evidence) return element("article", {}, heading, ...other, remark("Not quoted; --explained quotes more notes."));
   const characters = Array.from(texts[note]); // offsets count code points
   const part = (start, end) => characters.slice(Math.max(0, start), end).join("");
   const quotes = evidence.slice(0, 3).map(([start, end, assertion]) =>
     element("p", {}, `…${part(start - AROUND, start)}`, element("mark", {}, part(start, end)), `${part(end, end + AROUND)}…`, assertion === "affirmed" ? "" : ` (${assertion})`));
-  const other = instead.length ? `. ${side === "missed" ? "Assigned wrongly" : "Missed"} in this note: ${instead.join(", ")}` : "";
-  return element("article", {}, heading, element("p", { className: "note" }, kind[0].toUpperCase() + kind.slice(1) + other + "."), ...quotes,
+  return element("article", {}, heading, ...other, ...(quotes.length ? quotes : [remark("No support in the text: the model points at nothing.")]),
     element("details", {}, element("summary", {}, "The whole note"), element("pre", {}, texts[note])));
 }
 
-function show(title, remark, examples) {
-  const quotedFirst = examples.toSorted((a, b) => !a.evidence - !b.evidence);
-  $("examples").replaceChildren(element("h3", {}, title), element("p", { className: "note" }, remark), ...quotedFirst.map(exampleView));
+function exampleViews(examples) {
+  return examples.toSorted((a, b) => !a.evidence - !b.evidence).map(exampleView);
+}
+
+function show(title, ...children) {
+  $("examples").replaceChildren(element("h3", {}, title), ...children);
+  $("examples").scrollTop = 0;
   drawTable();
 }
 
 function showCode(row) {
   view.code = row.code;
-  show(`${row.code} ${row.title}`, `${row.examples.length} of its ${row.misses + row.false_alarms} errors. predictions.csv has them all.`, row.examples);
+  const errors = row.misses + row.false_alarms;
+  const sections = row.kinds.flatMap(([kind, count]) => {
+    const examples = row.examples.filter((example) => example.kind === kind);
+    const drawn = examples.length < count ? ` These ${examples.length} were drawn at random.` : "";
+    return [element("h4", {}, `${kind[0].toUpperCase()}${kind.slice(1)}: ${count} of ${errors}`), remark(meanings[kind] + drawn), ...exampleViews(examples)];
+  });
+  const counts = row.kinds.map(([kind, count]) => `${kind} (${count})`).join(", ");
+  const summary = errors ? `Its errors at the threshold of ${view.model.threshold.toFixed(3)}: ${counts}. predictions.csv has them all.` : "It has no errors.";
+  show(`${row.code} ${row.title}`, remark(summary), ...sections);
 }
 
 function showModel() {
@@ -95,7 +112,7 @@ $("more").onclick = () => {
 };
 $("disagreements").onclick = () => {
   view.code = null;
-  const remark = view.model.disagreements.length ? "The model is sure of these codes, and the gold lacks them. The coder may have missed them." : "There are none at 0.9 or above.";
-  show("Confident disagreements", remark, view.model.disagreements);
+  const meaning = view.model.disagreements.length ? "The surest false alarms, 50 at most. The coder may have missed these codes." : "There are none at 0.9 or above.";
+  show("Confident disagreements", remark(meaning), ...exampleViews(view.model.disagreements));
 };
 showModel();

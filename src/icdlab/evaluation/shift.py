@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from icdlab.audit.notes import Labelled
 from icdlab.data.corpus import Corpus
+from icdlab.evaluation.labelled import Labelled
 from icdlab.features.words import words_of
 from icdlab.files.records import Record
 

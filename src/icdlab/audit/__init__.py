@@ -1,1 +1,0 @@
-"""`icdlab evaluate`: trained models on labelled notes, with their errors."""

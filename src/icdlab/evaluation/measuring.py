@@ -1,0 +1,188 @@
+"""The one evaluation: `evaluate(gold, systems, scope, ...)`. A sweep, `evaluate`, `score` and `promote` all call it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from icdlab.data.corpus import Corpus
+from icdlab.evaluation.bootstrap import patient_weights
+from icdlab.evaluation.comparisons import Pair, Runs, SeedMean, correct, enough_replicates, summarise
+from icdlab.evaluation.deployment import Deployment, check_calibration, check_operating_points
+from icdlab.evaluation.groups import measure_groups
+from icdlab.evaluation.metrics import AT_THRESHOLD, Scorer
+from icdlab.evaluation.reliance import Reliance
+from icdlab.evaluation.scope import CodeLists, Scope
+from icdlab.evaluation.scores import Scores
+from icdlab.evaluation.scoring import FIXED_THRESHOLD, TUNED, measure_run, runs_at, runs_over
+from icdlab.evaluation.sparse import SparseScores, rescored
+from icdlab.evaluation.thresholds import best_threshold
+from icdlab.evaluation.verdicts import BEST, BlindBaseline, Caveat, Verdict, learning_metric, threshold_caveat
+
+
+@dataclass(frozen=True)
+class Gold:
+    codes: CodeLists  # all of each note's, whether or not they are scored
+    patients: np.ndarray
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each note's, by what they go by
+
+    @classmethod
+    def of(cls, corpus: Corpus, rows: np.ndarray) -> Gold:
+        return cls([corpus.codes[row] for row in rows], corpus.patients[rows], corpus.groups(rows))
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Of one trained model, or of one file."""
+
+    scores: Scores | SparseScores
+    threshold: float = FIXED_THRESHOLD
+    tuned: float | None = None  # on validation; the threshold of the metrics that end in `_tuned`
+    assigned: CodeLists | None = None  # in place of `threshold`
+    reliance: Reliance | None = None  # to check its operating points and its calibration
+    precision: float | None = None  # an operating point that the user asked for
+
+
+@dataclass(frozen=True)
+class System:
+    seeds: Iterable[Predictions]  # gone through once, so they may be read one at a time
+    metrics: Sequence[str]
+    seeded: bool = True  # False if it is these very predictions that are in question
+    caveats: Sequence[Caveat] = ()  # for every verdict that it is part of
+
+
+class LabelSubset(NamedTuple):
+    """A macro average over some of the labels."""
+
+    metric: str  # macro_f1, macro_f1_tuned or macro_auc
+    columns: np.ndarray
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One seed of one system."""
+
+    runs: dict[str, Runs]  # by metric, under the weights that all systems share
+    in_hindsight: dict[str, Runs]  # the compared metrics, at the threshold that is best on these very notes
+    per_code: dict[str, np.ndarray]  # at the tuned threshold, if there is one
+    reliability: dict[str, np.ndarray]
+    deployment: Deployment
+
+
+def evaluate(
+    gold: Gold,
+    systems: Mapping[str, System],
+    scope: Scope,
+    *,
+    compared: Sequence[str] = (),
+    replicates: int = 1000,
+    seed: int = 42,
+    subsets: Mapping[str, LabelSubset] | None = None,
+) -> Measurement:
+    """Every system's metrics on the same resamples of the patients. Verdicts can then be had on those in `compared`."""
+    replicates = enough_replicates(replicates, len(systems) - 1)
+    weights = patient_weights(gold.patients, replicates, seed)
+    thresholded = {name.removesuffix(TUNED) for name in compared if len(systems) > 1}.intersection(AT_THRESHOLD)
+
+    def measure(own: Predictions, metrics: Sequence[str]) -> Measured:
+        scorer, tuned = scope.scorer(gold.codes, own.scores, own.assigned), own.tuned or own.threshold
+        runs = measure_run(scorer, weights, own.threshold, tuned, metrics)
+        for name, (metric, columns) in (subsets or {}).items():
+            threshold = tuned if metric.endswith(TUNED) else own.threshold
+            runs[name] = runs_over(scorer, weights, threshold, metric.removesuffix(TUNED), columns)
+        per_code, reliability = {}, {}
+        if subsets is not None:
+            per_code = scorer.per_code(tuned) | {"f1_fixed": scorer.code_f1(scorer.ones, own.threshold)[0]}
+            reliability = scorer.reliability()
+        free = scorer if own.assigned is None else rescored(scorer, scorer.scores)
+        in_hindsight = _in_hindsight(free, weights, thresholded)
+        return Measured(runs, in_hindsight, per_code, reliability, _deployment(gold, own, scorer, weights, metrics))
+
+    seeds = {name: [measure(own, system.metrics) for own in system.seeds] for name, system in systems.items()}
+    return Measurement(gold, systems, seeds, BlindBaseline(gold.codes, scope, weights), weights, replicates)
+
+
+def _in_hindsight(scorer: Scorer, weights: np.ndarray, metrics: Iterable[str]) -> dict[str, Runs]:
+    runs: dict[str, Runs] = {}
+    for is_macro in (True, False):
+        if names := [name for name in metrics if name.startswith("macro") == is_macro]:
+            runs |= runs_at(scorer, weights, best_threshold(scorer, is_macro), names)
+    return {name + BEST: own for name, own in runs.items()}
+
+
+def _deployment(
+    gold: Gold, own: Predictions, scorer: Scorer, weights: np.ndarray, metrics: Sequence[str]
+) -> Deployment:
+    """Groups are measured at the tuned threshold wherever the metrics are."""
+    tuned = own.tuned or own.threshold
+    threshold = tuned if any(name.endswith(TUNED) for name in metrics) else own.threshold
+    groupings = measure_groups(scorer, weights, threshold, gold.patients, gold.groups) if gold.groups else []
+    if own.reliance is None:
+        return Deployment(groupings=groupings)
+    all_gold = np.array(list(map(len, gold.codes)))
+    calibrated, error = check_calibration(own.reliance, scorer, weights)
+    return Deployment(
+        operating_points=check_operating_points(own.reliance, scorer, weights, tuned, all_gold, own.precision),
+        calibrated=calibrated,
+        calibrated_error=error,
+        groupings=groupings,
+    )
+
+
+@dataclass(frozen=True)
+class Measurement:
+    gold: Gold
+    systems: Mapping[str, System]
+    seeds: dict[str, list[Measured]]  # by system
+    baseline: BlindBaseline
+    weights: np.ndarray
+    replicates: int
+
+    @cached_property
+    def patients(self) -> int:
+        return len(set(self.gold.patients))
+
+    def figures(self, system: str) -> dict[str, SeedMean]:
+        """By metric, as means over its seeds."""
+        return {metric: summarise(self._runs(system, metric), self.patients) for metric in self.seeds[system][0].runs}
+
+    def against_others(self, reference: str, metric: str) -> list[Verdict]:
+        return self.verdicts([(reference, other) for other in self.systems if other != reference], metric)
+
+    def verdicts(self, pairs: Sequence[tuple[str, str]], metric: str) -> list[Verdict]:
+        """The first of each pair minus the second. They are one family for Holm's correction."""
+        family = [self._pair(first, second, metric) for first, second in pairs]
+        verdicts = []
+        for comparison in correct(family, metric, self.patients):
+            names = [comparison.reference, comparison.other]
+            caveats = [caveat for name in names for caveat in self.systems[name].caveats]
+            if comparison.verdict != "not distinguishable":
+                winner, loser = names if comparison.verdict == "better" else names[::-1]
+                doubts = self._unlearned(winner, metric), self._rests_on_threshold(winner, loser, metric)
+                caveats = [*filter(None, doubts), *caveats]
+            verdicts.append(Verdict.of(comparison, caveats))
+        return verdicts
+
+    def _unlearned(self, winner: str, metric: str) -> Caveat | None:
+        judged = learning_metric(metric) if self._has(winner, learning_metric(metric)) else metric
+        return self.baseline.caveat(winner, self._runs(winner, judged), judged, self.patients)
+
+    def _rests_on_threshold(self, winner: str, loser: str, metric: str) -> Caveat | None:
+        base = metric.removesuffix(TUNED)
+        others = [name for name in (base + TUNED, base + BEST) if name != metric]
+        pairs = {
+            name: self._pair(winner, loser, name) for name in others if self._has(winner, name) & self._has(loser, name)
+        }
+        return threshold_caveat(self._pair(winner, loser, metric), pairs, self.patients)
+
+    def _has(self, system: str, metric: str) -> bool:
+        return metric in self.seeds[system][0].runs or metric in self.seeds[system][0].in_hindsight
+
+    def _pair(self, first: str, second: str, metric: str) -> Pair:
+        return Pair(first, self._runs(first, metric), second, self._runs(second, metric))
+
+    def _runs(self, system: str, metric: str) -> Runs:
+        seeds = [(seed.runs | seed.in_hindsight)[metric] for seed in self.seeds[system]]
+        return Runs.of_seeds(seeds, self.systems[system].seeded)
