@@ -94,3 +94,30 @@ def test_gold_cells_as_hospitals_write_them(cell, gold, tmp_path):
 def test_files_without_a_code_in_common_are_refused(gold, tmp_path):
     other = write_rows(tmp_path / "p.csv", [HEADER, ("01", "401.9", 0.9), ("1", "250.00", 0.9)])
     assert "no code in common" in score("--gold", gold, "--predictions", other)
+
+
+@pytest.mark.parametrize("spell", ["{}.0", "{:08}", '="{}"'])
+def test_ids_join_however_a_program_wrote_them(spell, tmp_path):
+    numbers = range(1000, 1012)
+    gold = write_rows(tmp_path / "gold.csv", [("id", "code"), *((n, "I10" if n % 3 else "E11.9") for n in numbers)])
+    plain, other = (
+        write_rows(tmp_path / f"{name}.csv", [HEADER, *((form.format(n), "I10", 0.9) for n in numbers)])
+        for name, form in (("plain", "{}"), ("other", spell))
+    )
+    result = score("--gold", gold, "--predictions", plain, "--predictions", other)
+    assert result["notes"] == 12 and result["systems"]["plain"] == result["systems"]["other"]
+    assert result["systems"]["other"]["micro_f1"]["value"] == pytest.approx(8 / 12)
+
+
+def test_two_spellings_within_a_file_are_one_note_and_one_patient(tmp_path):
+    def scored(name, suffix):
+        rows = [
+            (f"{n}{end}", f"{n // 3}{end}", code) for n in range(12) for end, code in (("", "I10"), (suffix, "R05"))
+        ]
+        gold = write_rows(tmp_path / f"{name}.csv", [("id", "patient_id", "code"), *rows])
+        guesses = [(note, code, 0.9 if place % 5 else 0.1) for place, (note, _, code) in enumerate(rows)]
+        return score("--gold", gold, "--predictions", write_rows(tmp_path / "p.csv", [HEADER, *guesses]))
+
+    assert scored("mixed", ".0") == scored("clean", "") and scored("clean", "")["notes"] == 12
+    clash = write_rows(tmp_path / "p.csv", [HEADER, *((n, "I10", 0.9) for n in range(12)), ("1.0", "I10", 0.2)])
+    assert "two probabilities" in score("--gold", tmp_path / "clean.csv", "--predictions", clash)

@@ -82,8 +82,8 @@ def test_outside_notes_with_what_differs_and_nothing_leaked(study, icdlab):
     assert model["micro_f1_of_all_codes"]["value"] == pytest.approx(2 * hits / (len(exported) + hits))
     table = list(csv.DictReader((study / "outside.csv").open()))
     gold = {(row["id"], code) for row in table for code in row["codes"].split(";") if code}
-    assert {(row["id"], row["code"]) for row in exported if row["gold"] == "True"} == gold
-    scored = [row for row in exported if row["code"] in COMMON[:4]]
+    assert {(row["id"], row["code"].replace(".", "")) for row in exported if row["gold"] == "True"} == gold
+    scored = [row for row in exported if row["code"].replace(".", "") in COMMON[:4]]
     assert model["metrics"]["micro_f1"]["value"] == pytest.approx(2 * hits / (len(scored) + hits))
     assert sum(model["error_kinds"].values()) == len(exported) - hits
     with Workspace(study).tracker.open() as client:

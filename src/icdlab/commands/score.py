@@ -16,8 +16,9 @@ from icdlab.workspace.columns import columns_here
 def score(
     gold: Path, predictions: Sequence[str], threshold: float | None, metric: str, replicates: int, as_json: bool
 ) -> None:
-    systems = {name: list(map(read_predictions, paths)) for name, paths in _systems(predictions).items()}
-    result = score_systems(read_gold(gold, columns_here()), systems, threshold, metric, replicates)
+    truth = read_gold(gold, columns_here())
+    systems = {name: [read_predictions(path, truth) for path in paths] for name, paths in _systems(predictions).items()}
+    result = score_systems(truth, systems, threshold, metric, replicates)
     if as_json:
         print(json.dumps(result.as_json(), indent=1))
         return

@@ -64,7 +64,8 @@ def score_systems(
         if len(supported) < len(METRICS):
             notices.append(f"{name}: metrics that its unlisted codes could change are left out. {LONGER_LISTS}")
         scored[name] = System(map(predictions, seeds), [key for key in METRICS if key in supported])
-    truth = Gold([gold.codes.get(note, []) for note in notes], np.array([gold.patients.get(n, n) for n in notes]))
+    patients = np.array([gold.patients.get(note, note) for note in notes])
+    truth = Gold([gold.codes.get(note, []) for note in notes], patients)
     measurement = evaluate(truth, scored, scope, compared=[metric], replicates=replicates)
     return Scoring(
         systems={name: {key: _summary(own) for key, own in measurement.figures(name).items()} for name in systems},

@@ -46,7 +46,7 @@ class Labelled:
         record = extract_source(source, extract)
         build_outside(extract, labels, cohort)
         corpus, name = Corpus(cohort), name_of(source.paths)
-        digest = hash_value(record.files, source.columns.model_dump(), labels.model_dump())
+        digest = hash_value(record.files, source.model_dump(mode="json", exclude={"paths"}), labels.model_dump())
         groups = corpus.groups(corpus.rows("test"))
         return cls(name, corpus, "test", record.sensitivity, record.has_patients, True, digest, groups)
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.metrics import AT_THRESHOLD, METRICS, RANKS, WHOLE_MATRIX
 from icdlab.files.columns import Columns, Layout
+from icdlab.files.ids import Ids, loose_id, match_notes, plain_id
 from icdlab.files.notes import USUAL_COLUMNS
 from icdlab.files.tables import Row, find_header, read_table, table_suffix
 from icdlab.files.text import open_bytes
-from icdlab.knowledge.cells import items_of
+from icdlab.knowledge.cells import items_in
 from icdlab.knowledge.systems import comparable
 
 TRUTHS = dict.fromkeys(("true", "1", "yes"), True) | dict.fromkeys(("false", "0", "no"), False)
@@ -19,25 +20,33 @@ TRUTHS = dict.fromkeys(("true", "1", "yes"), True) | dict.fromkeys(("false", "0"
 
 @dataclass
 class GoldFile:
+    path: Path
     codes: dict[str, list[str]] = field(default_factory=dict)
-    patients: dict[str, str] = field(default_factory=dict)
+    patients: dict[str, str] = field(default_factory=dict)  # by note, if the file says
 
 
 def read_gold(path: Path, columns: Columns = USUAL_COLUMNS) -> GoldFile:
     """Ids and their codes, and perhaps patients. A note without codes has a row with an empty cell."""
     with open_bytes(path) as stream:
         layout = Layout.of(str(path), find_header(stream, str(path), columns.count_known), columns)
-    key, gold = layout.id or layout.encounter, GoldFile()
+    key, patient_ids = layout.id or layout.encounter, Ids("patient")
     if not (key and layout.codes):
         raise layout.lacks("codes" if key else "id", hint="The gold table needs the columns id and code")
+    codes: dict[str, list[str]] = {}
+    patients: dict[tuple[str, str], int] = {}  # the first row of each note and patient, as they are spelled
     for row in read_table(path, [key, layout.codes[0]]):
         note = row.key(key)
-        gold.codes.setdefault(note, []).extend(code for column in layout.codes for code in codes_in(row, column))
-        patient = row.key(layout.patient_id) if layout.patient_id else note
-        if gold.patients.setdefault(note, patient) != patient:
-            raise row.error("an earlier row gives this id another patient")
-    if not any(gold.codes.values()):
+        codes.setdefault(note, []).extend(code for column in layout.codes for code in codes_in(row, column))
+        if layout.patient_id:
+            patients.setdefault((note, patient_ids.add(row.key(layout.patient_id), str(path), row.number)), row.number)
+    if not any(codes.values()):
         raise IcdlabError(f"{path} holds no codes")
+    gold, spelling, respelled = GoldFile(path), match_notes(codes, str(path), codes, str(path)), patient_ids.settle()
+    for note, own in codes.items():
+        gold.codes.setdefault(spelling[note], []).extend(own)
+    for (note, patient), number in patients.items():
+        if gold.patients.setdefault(spelling[note], one := respelled.get(patient, patient)) != one:
+            raise IcdlabError(f"{path}, row {number}: an earlier row gives this id another patient")
     return gold
 
 
@@ -85,8 +94,8 @@ class PredictionFile:
         return [code for code, is_assigned in self.assigned.get(note, {}).items() if is_assigned]
 
 
-def read_predictions(path: Path) -> PredictionFile:
-    """`id,code,probability` and perhaps `assigned`, or the JSON lines of `icdlab predict`."""
+def read_predictions(path: Path, gold: GoldFile) -> PredictionFile:
+    """`id,code,probability` and perhaps `assigned`, or the JSON lines of `icdlab predict`. Ids take the gold's spelling."""
     file, says_assigned = PredictionFile(), None
     is_lines = table_suffix(path.name) in (".jsonl", ".ndjson", ".json")
     for row in read_table(path, ["id"] if is_lines else ["id", "code", "probability"]):
@@ -112,13 +121,32 @@ def read_predictions(path: Path) -> PredictionFile:
                     raise row.error("'assigned' must be true or false in every row, or in none")
                 if said:
                     file.assigned.setdefault(note, {})[code] = TRUTHS[said]
-    return file
+    return _joined(file, path, gold)
+
+
+def _joined(file: PredictionFile, path: Path, gold: GoldFile) -> PredictionFile:
+    notes, joined = file.probabilities.keys(), PredictionFile()
+    unknown = set(map(loose_id, notes - gold.codes.keys()))
+    is_respelled = bool(unknown) and not unknown.isdisjoint(map(loose_id, gold.codes))
+    spelling = match_notes(
+        gold.codes if is_respelled else notes, str(gold.path if is_respelled else path), notes, str(path)
+    )
+    for note, probabilities in file.probabilities.items():
+        one = spelling[note] if spelling[note] in gold.codes else plain_id(spelling[note])
+        own = joined.probabilities.setdefault(one, probabilities)
+        if own is not probabilities and any(own.setdefault(code, p) != p for code, p in probabilities.items()):
+            raise IcdlabError(
+                f"{path} spells the id '{one[:60]}' in two ways, and gives a code of it two probabilities"
+            )
+        if note in file.assigned:
+            joined.assigned.setdefault(one, {}).update(file.assigned[note])
+    return joined
 
 
 def codes_in(row: Row, column: str = "code") -> list[str]:
     if isinstance(row.cell(column), float) and row.text(column):
         raise row.error(f"'{column}' was saved as a number, which loses zeros; format the column as text")
-    return list(map(comparable, items_of(row.text(column), are_codes=False)))
+    return list(map(comparable, items_in(row, column, are_codes=False)))
 
 
 def _probability(row: Row) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from icdlab.data.corpus import Corpus
 from icdlab.evaluation.labelled import Labelled
 from icdlab.features.words import words_of
+from icdlab.files.ids import loose_id
 from icdlab.files.records import Record
 
 SAMPLE = 2000  # notes of each side, for lengths and words
@@ -50,13 +51,13 @@ def measure_shift(study: Corpus, notes: Labelled, seen: np.ndarray) -> Shift:
 
 
 def seen_before(study: Corpus, notes: Labelled) -> np.ndarray:
-    """For each note, whether training or validation had its patient or its words."""
+    """For each note, whether training or validation had its words or its patient, however the id is spelled."""
     rows = np.flatnonzero(study.splits != "test")
     texts = set(map(_content, study.texts(rows)))
     seen = np.array([_content(text) in texts for text in notes.texts()])
     if notes.has_patients and study.record.has_patients:
-        patients = {study.patient_ids[row] for row in rows}
-        seen |= np.array([notes.corpus.patient_ids[row] in patients for row in notes.rows])
+        patients = {loose_id(study.patient_ids[row]) for row in rows}
+        seen |= np.array([loose_id(notes.corpus.patient_ids[row]) in patients for row in notes.rows])
     return seen
 
 
