@@ -23,7 +23,7 @@ from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.scoring import TUNED
 from icdlab.evaluation.shift import Shift, measure_shift, seen_before
 from icdlab.evaluation.sparse import SparseScores, gather
-from icdlab.evaluation.verdicts import learning_metric, unchecked_overlap
+from icdlab.evaluation.verdicts import unchecked_overlap
 from icdlab.files.atomic import atomic_folder, scratch_path
 from icdlab.report.deployment import broken_promises, hidden_groups, kept_promises
 from icdlab.report.error_page import ExplainedErrors, write_error_page, write_predictions
@@ -111,7 +111,7 @@ def _evaluate(
     if set(scored).isdisjoint(set().union(*notes.codes)):
         raise IcdlabError("none of the gold codes is one that the model gives; are they of the same system and level?")
     metric = settings.metric.removesuffix(TUNED)
-    metrics = list(dict.fromkeys([metric, learning_metric(metric), *(METRICS if request.as_json else SHOWN_METRICS)]))
+    metrics = list(dict.fromkeys([metric, *(METRICS if request.as_json else SHOWN_METRICS)]))
     measurement = measuring.evaluate(
         Gold(notes.codes, notes.patients, notes.groups),
         {

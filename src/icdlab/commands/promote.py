@@ -10,7 +10,7 @@ from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.scoring import ALL_METRICS, TUNED
 from icdlab.evaluation.settings import EvaluationSettings
 from icdlab.evaluation.trials import TRIAL_RECORD, TrialRecord
-from icdlab.evaluation.verdicts import Verdict, learning_metric, unchecked_overlap
+from icdlab.evaluation.verdicts import Verdict, unchecked_overlap
 from icdlab.report.wording import metric_name, with_interval
 from icdlab.terminal import say
 from icdlab.tracking.registry import CHAMPION
@@ -62,7 +62,7 @@ def _against(workspace: Workspace, model: ModelRef, champion: ModelRef) -> Verdi
     """On the validation notes. None unless both were trained on this very split, and so on none of those patients."""
     corpus, settings = Corpus(workspace / at.COHORT), workspace.section("evaluation", EvaluationSettings)
     metric, systems = settings.metric, {}
-    related = [name for name in ALL_METRICS if name in (metric, metric + TUNED, learning_metric(metric))]
+    related = [name for name in ALL_METRICS if name in (metric, metric + TUNED)]
     for candidate in (model, champion):
         folders = trial_folders(workspace, candidate)
         if not folders or not corpus.is_task_of(record := TrialRecord.read(folders[0] / TRIAL_RECORD)):

@@ -84,7 +84,8 @@ def evaluate(
     """Every system's metrics on the same resamples of the patients. Verdicts can then be had on those in `compared`."""
     replicates = enough_replicates(replicates, len(systems) - 1)
     weights = patient_weights(gold.patients, replicates, seed)
-    thresholded = {name.removesuffix(TUNED) for name in compared if len(systems) > 1}.intersection(AT_THRESHOLD)
+    judged = [*compared, *map(learning_metric, compared)] if len(systems) > 1 else []
+    thresholded = {name.removesuffix(TUNED) for name in judged}.intersection(AT_THRESHOLD)
 
     def measure(own: Predictions, metrics: Sequence[str]) -> Measured:
         scorer, tuned = scope.scorer(gold.codes, own.scores, own.assigned), own.tuned or own.threshold
@@ -166,8 +167,10 @@ class Measurement:
         return verdicts
 
     def _unlearned(self, winner: str, metric: str) -> Caveat | None:
-        judged = learning_metric(metric) if self._has(winner, learning_metric(metric)) else metric
-        return self.baseline.caveat(winner, self._runs(winner, judged), judged, self.patients)
+        """Where there is a threshold, the winner gets its best one, as the baseline does."""
+        judged = learning_metric(metric).removesuffix(TUNED)
+        runs = self._runs(winner, judged + BEST * (judged in AT_THRESHOLD))
+        return self.baseline.caveat(winner, runs, judged, self.patients)
 
     def _rests_on_threshold(self, winner: str, loser: str, metric: str) -> Caveat | None:
         base = metric.removesuffix(TUNED)

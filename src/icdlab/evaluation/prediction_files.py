@@ -135,9 +135,7 @@ def _joined(file: PredictionFile, path: Path, gold: GoldFile) -> PredictionFile:
         one = spelling[note] if spelling[note] in gold.codes else plain_id(spelling[note])
         own = joined.probabilities.setdefault(one, probabilities)
         if own is not probabilities and any(own.setdefault(code, p) != p for code, p in probabilities.items()):
-            raise IcdlabError(
-                f"{path} spells the id '{one[:60]}' in two ways, and gives a code of it two probabilities"
-            )
+            raise IcdlabError(f"{path} has two spellings of the id '{one[:60]}', with two probabilities")
         if note in file.assigned:
             joined.assigned.setdefault(one, {}).update(file.assigned[note])
     return joined

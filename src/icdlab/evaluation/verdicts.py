@@ -80,17 +80,17 @@ class BlindBaseline:
 
     def caveat(self, system: str, runs: Runs, metric: str, patients: int) -> Caveat | None:
         """Unless the system is ahead by more than the choice of patients explains."""
-        base = metric.removesuffix(TUNED)
-        if base not in self._runs:
-            self._runs[base] = runs_at(self._scorer, self.weights, self._threshold(base), [base])[base]
-        lead = _lead(Pair(system, runs, BASELINE, self._runs[base]), patients)
-        ours, theirs = runs.interval.value, self._runs[base].interval.value
-        if lead.low is None or lead.high is None or (lead.high < 0 if base in LOWER_IS_BETTER else lead.low > 0):
+        if metric not in self._runs:
+            self._runs |= runs_at(self._scorer, self.weights, self._threshold(metric), [metric])
+        lead = _lead(Pair(system, runs, BASELINE, self._runs[metric]), patients)
+        ours, theirs = runs.interval.value, self._runs[metric].interval.value
+        if lead.low is None or lead.high is None or (lead.high < 0 if metric in LOWER_IS_BETTER else lead.low > 0):
             return None
-        where = " at the baseline's best threshold" * (base in AT_THRESHOLD)
+        is_ahead = (lead.value or 0) * (-1 if metric in LOWER_IS_BETTER else 1) > 0
+        where = ", each at its best threshold" * (metric in AT_THRESHOLD)
         sentence = (
             f"But {system} is no better than the {BASELINE} baseline, which never reads the note: {metric} {ours:.3f} "
-            f"against {theirs:.3f}{where}."
+            f"against {theirs:.3f}{where}{', which chance can explain' * is_ahead}."
         )
         return Caveat(kind="no better than prevalence", system=system, sentence=sentence)
 
