@@ -95,7 +95,7 @@ class PredictionFile:
 
 
 def read_predictions(path: Path, gold: GoldFile) -> PredictionFile:
-    """`id,code,probability` and perhaps `assigned`, or the JSON lines of `icdlab predict`. Ids take the gold's spelling."""
+    """`id,code,probability` and perhaps `assigned`, or the JSON lines of `icdlab predict`. With the gold's ids."""
     file, says_assigned = PredictionFile(), None
     is_lines = table_suffix(path.name) in (".jsonl", ".ndjson", ".json")
     for row in read_table(path, ["id"] if is_lines else ["id", "code", "probability"]):

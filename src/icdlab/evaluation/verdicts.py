@@ -18,6 +18,7 @@ from icdlab.files.records import Record
 
 BASELINE = "prevalence"
 BEST = "_best"  # ends the name of a metric at the threshold that is best in hindsight
+LUCK_OF_HINDSIGHT = 0.02  # of the baseline's figure: a guesser gains a little by choosing among thresholds
 BASELINE_CELLS = 10_000_000  # beyond so many notes x codes, the baseline lists only the commonest codes
 
 
@@ -81,10 +82,11 @@ class BlindBaseline:
     def caveat(self, system: str, runs: Runs, metric: str, patients: int) -> Caveat | None:
         """Unless the system is ahead by more than the choice of patients explains."""
         if metric not in self._runs:
-            self._runs |= runs_at(self._scorer, self.weights, self._threshold(metric), [metric])
+            self._runs.update(runs_at(self._scorer, self.weights, self._threshold(metric), [metric]))
         lead = _lead(Pair(system, runs, BASELINE, self._runs[metric]), patients)
         ours, theirs = runs.interval.value, self._runs[metric].interval.value
-        if lead.low is None or lead.high is None or (lead.high < 0 if metric in LOWER_IS_BETTER else lead.low > 0):
+        margin = LUCK_OF_HINDSIGHT * (theirs or 0) * (metric in AT_THRESHOLD)
+        if lead.low is None or lead.high is None or (-lead.high if metric in LOWER_IS_BETTER else lead.low) > margin:
             return None
         is_ahead = (lead.value or 0) * (-1 if metric in LOWER_IS_BETTER else 1) > 0
         where = ", each at its best threshold" * (metric in AT_THRESHOLD)
