@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import batched, chain, repeat
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -85,35 +85,24 @@ class WordReader:
 
 
 class WordSpec(FeatureSpec):
+    version: ClassVar[int] = 2
+
     min_patients: int = Field(3, ge=1)
     size: int = Field(100, ge=1)
     skip_gram: bool = True
     epochs: int = Field(5, ge=1)
 
     def build(self, inputs: FeatureInputs, needed: Mapping[str, Path], out: Path) -> None:
-        from gensim.models import Word2Vec
+        from icdlab.features.word2vec import word2vec  # only this needs torch
 
         corpus = inputs.corpus
         reader = WordReader(sorted(common_terms(corpus, words_of, self.min_patients, inputs.cores)))
         reader.save(out)
         Tokens.write(reader.ids_of_all(corpus.texts(), inputs.cores), out)
-        notes = _Sentences(Tokens(out), corpus.rows("train"), np.array(["", "", *reader.words], object))
-        # One worker, because several would give other vectors on every run.
-        model = Word2Vec(notes, vector_size=self.size, sg=self.skip_gram, epochs=self.epochs, min_count=0, workers=1)
-        unknown = np.random.default_rng(0).normal(size=self.size)
-        vectors = np.vstack([unknown, model.wv[reader.words]])
+        tokens = Tokens(out)
+        notes = [tokens[row] for row in corpus.rows("train")]
+        vectors = word2vec(notes, reader.size, UNKNOWN, self.size, self.skip_gram, self.epochs)
+        vectors[UNKNOWN] = np.random.default_rng(0).normal(size=self.size)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        np.save(out / "vectors.npy", np.vstack([np.zeros(self.size), vectors]).astype(np.float32))
-
-
-@dataclass
-class _Sentences:
-    tokens: Tokens
-    rows: np.ndarray
-    words: np.ndarray
-
-    def __iter__(self) -> Iterator[list[str]]:
-        for row in self.rows:
-            ids = self.tokens[row]
-            known = self.words[ids[ids > UNKNOWN]].tolist()
-            yield from (known[start : start + 10_000] for start in range(0, len(known), 10_000))  # gensim's limit
+        vectors[PAD] = 0
+        np.save(out / "vectors.npy", vectors)
