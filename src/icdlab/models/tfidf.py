@@ -19,6 +19,7 @@ from icdlab.evaluation.scores import Scores, best_of
 from icdlab.features.words import PAD, UNKNOWN, WORD, WordReader, common_terms, words_of
 from icdlab.files.atomic import read_json, write_json
 from icdlab.models.base import Attribution, Model, Recipe, TrainingData
+from icdlab.models.parts.regression import logistic_regression
 from icdlab.training.session import Session
 
 MAX_WEIGHTS = 250_000_000  # terms x codes: a gigabyte
@@ -65,7 +66,7 @@ class Tfidf(Recipe):
 
     min_patients: int = Field(3, ge=1)
     max_terms: int = Field(200_000, ge=1)
-    inverse_penalty: float = Field(100.0, gt=0)  # scikit-learn's C
+    inverse_penalty: float = Field(100.0, gt=0)  # 1 over the L2 penalty of each code's regression
 
     def fit(self, data: TrainingData, session: Session) -> TfidfModel:
         corpus, train = data.corpus, data.corpus.rows("train")
@@ -115,15 +116,9 @@ class Tfidf(Recipe):
     def _regress(
         self, vectors: csr_array, scale: np.ndarray, gold: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, float]:
-        from sklearn.linear_model import LogisticRegression
-
         vectors.data = vectors.data.astype(float) * scale[vectors.indices]
-        # The tolerance is liblinear's own for this solver.
-        fitted = LogisticRegression(
-            C=self.inverse_penalty, solver="liblinear", dual=True, tol=0.1, max_iter=1000, random_state=0
-        )
-        fitted.fit(vectors, gold, weights)
-        return fitted.coef_[0] * scale, float(fitted.intercept_[0])
+        coefficients, intercept = logistic_regression(vectors, gold, 1 / self.inverse_penalty, weights)
+        return coefficients * scale, intercept
 
     def load(self, folder: Path) -> TfidfModel:
         return TfidfModel(**read_json(folder / "terms.json"), arrays=load_file(folder / "weights.safetensors"))

@@ -28,7 +28,7 @@ from icdlab.trials.provenance import PROVENANCE_RECORD
 from icdlab.trials.store import Store
 
 CHECKPOINT = "checkpoint.pt"
-LIBRARIES = ("torch", "transformers", "tokenizers", "numpy", "scipy", "scikit-learn", "gensim", "pystemmer")
+LIBRARIES = ("torch", "transformers", "tokenizers", "numpy", "scipy", "scikit-learn", "pystemmer")
 ENOUGH_TO_TUNE = 100  # validation notes, for a model that has a threshold of its own
 LENGTH_SAMPLE = 1000  # validation notes, for the share that is cut short
 

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from icdlab.models.ledger.notes import Notes
 from icdlab.models.ledger.phrases import Phrase
+from icdlab.models.parts.regression import logistic_regression
 from icdlab.text.stems import BOUND, LIKE_A_KIND, plain_stems
 
 GROUP, PAIR_GROUPS = 4000, 4  # patients are counted in groups; the commonest pairs show in the first few
@@ -77,8 +78,6 @@ def regress(
     into: Regressions,
 ) -> None:
     """A logistic regression for each code with notes enough, on its names and its most associated phrases."""
-    from sklearn.linear_model import LogisticRegression
-
     total, holders = scores.shape[0], targets.T.tocsr()
     sizes, occurs, columns = np.diff(holders.indptr), scores.sum(axis=0), scores.tocsc()
     codes = np.intersect1d(wanted_codes, np.flatnonzero((sizes >= MIN_POSITIVES) & (sizes <= total - MIN_POSITIVES)))
@@ -99,10 +98,10 @@ def regress(
         # Scaling by the log-odds ratio (Wang and Manning 2012) penalises telling phrases less.
         odds = ((both[concepts] + 1) / gold.sum()) / ((occurs[concepts] - both[concepts] + 1) / (~gold).sum())
         scale = 0.5 + 0.5 * np.abs(np.log(odds))
-        fitted = LogisticRegression(C=1 / penalty, solver="liblinear", intercept_scaling=10, tol=1e-3)
-        fitted.fit(csr_array(columns[:, concepts].tocsr()[rows] * scale), gold[rows])
+        features = csr_array(columns[:, concepts].tocsr()[rows] * scale)
+        coefficients, intercept = logistic_regression(features, gold[rows], penalty, intercept_scale=10)
         into.coefficients |= {
-            (c, code): w for c, w in zip(concepts.tolist(), (fitted.coef_[0] * scale).tolist(), strict=True)
+            (c, code): w for c, w in zip(concepts.tolist(), (coefficients * scale).tolist(), strict=True)
         }
         sampling = np.log(len(negatives) / (~gold).sum() * gold.sum() / len(positives))
-        into.intercepts[code] = float(fitted.intercept_[0] + sampling)
+        into.intercepts[code] = float(intercept + sampling)

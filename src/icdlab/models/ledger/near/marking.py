@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from icdlab.models.ledger.notes import Notes
+from icdlab.models.parts.regression import logistic_regression
 
 EDGE, INTERCEPT = "|", ""  # beyond the noun phrase; the weight that every word gets
 PENALTY, SMALLEST_WEIGHT = 3.0, 0.005
@@ -36,8 +37,6 @@ def learn_marking(
 
     `stems` stands in for the notes' own, with those blanked that may not be stored. The arrays are by word.
     """
-    from sklearn.linear_model import LogisticRegression
-
     if len(np.unique(is_marked[is_example])) < 2:
         return {}
     numbers: dict[str, int] = {}
@@ -54,11 +53,10 @@ def learn_marking(
         return {}
     bounds = np.arange(len(columns) + 1, dtype=np.int32) * columns.shape[1]
     traits = csr_array((np.ones(columns.size), columns.ravel(), bounds), (len(columns), len(numbers)))
-    fitted = LogisticRegression(C=1 / PENALTY, solver="liblinear", dual=True, tol=0.1, max_iter=1000, random_state=0)
-    fitted.fit(traits[:, shared], is_marked[is_example])
-    weights = zip(np.array(list(numbers), object)[shared], fitted.coef_[0].round(3).tolist(), strict=True)
+    coefficients, intercept = logistic_regression(traits[:, shared], is_marked[is_example], PENALTY)
+    weights = zip(np.array(list(numbers), object)[shared], coefficients.round(3).tolist(), strict=True)
     kept = {value: weight for value, weight in weights if abs(weight) >= SMALLEST_WEIGHT}
-    return kept | {INTERCEPT: round(float(fitted.intercept_[0]), 3)}
+    return kept | {INTERCEPT: round(intercept, 3)}
 
 
 def _traits(notes: Notes, stems: Sequence[str]) -> Iterator[tuple[list[str], np.ndarray]]:
