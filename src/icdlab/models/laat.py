@@ -4,15 +4,12 @@ The defaults are ShifaMind's appendix F. The two directions run as dense LSTMs, 
 by its own length: packed sequences give the same states and are hundreds of times slower on a CPU.
 """
 
-from contextlib import nullcontext
-
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 from icdlab.models.parts.heads import LabelAttention
 from icdlab.models.parts.words import Body, WordRecipe
-from icdlab.training.device import has_fast_bf16
 from icdlab.training.settings import TrainingSettings
 
 
@@ -47,6 +44,4 @@ class BiLstm(Body):
         def reverse(states: Tensor) -> Tensor:
             return states.flatten(0, 1).index_select(0, order).view(notes, width, -1)
 
-        device = vectors.device  # a CPU without bf16 has no LSTM in it, not even a slow one
-        with torch.autocast(device.type, enabled=False) if not has_fast_bf16(device) else nullcontext():
-            return torch.cat([self.ahead(vectors)[0], reverse(self.back(reverse(vectors))[0])], dim=-1)
+        return torch.cat([self.ahead(vectors)[0], reverse(self.back(reverse(vectors))[0])], dim=-1)

@@ -22,11 +22,11 @@ from icdlab.models.base import Attribution, Examination, Model, TrainingData, co
 from icdlab.models.parts.attribution import THROUGH_THE_ENCODER, ExplainedNetwork, Weigher
 from icdlab.models.parts.transfer import Axis, transfer
 from icdlab.models.starting import Continuable
-from icdlab.training.batching import Examples
-from icdlab.training.device import best_device, kernel_choice, uses_bf16
+from icdlab.training.batching import Batch, Examples
+from icdlab.training.device import best_device, guard_recurrent_layers, kernel_choice, uses_bf16
 from icdlab.training.dropout import quicken_dropout
 from icdlab.training.memory import training_memory
-from icdlab.training.network import as_probabilities, batches, probabilities
+from icdlab.training.network import as_probabilities, in_passes, probabilities
 from icdlab.training.session import Session
 from icdlab.training.settings import TrainingSettings
 from icdlab.training.trainer import Trainer
@@ -151,18 +151,22 @@ class NeuralModel(Model):
     def __init__(self, recipe: NeuralRecipe, blueprint: Blueprint) -> None:
         self.blueprint, self.reader, self.labels = blueprint, blueprint.reader, blueprint.labels
         self.network = recipe.network(blueprint)
+        guard_recurrent_layers(self.network)
         self.methods = self.network.methods
-        trains_in_bf16 = uses_bf16(recipe.training.precision, best_device())
-        self.bf16 = trains_in_bf16 and self.network.encoder.is_large
-        names = ["bf16" if reduced else "fp32" for reduced in (trains_in_bf16, self.bf16)]
-        self.computation = "trained in {}, predicts in {}".format(*names) + self.network.encoder.kernel
-        self.deterministic = recipe.training.deterministic
+        self.trains_in_bf16 = uses_bf16(recipe.training.precision, best_device())
+        self.bf16 = self.trains_in_bf16 and self.network.encoder.is_large
+        self.deterministic, self.pass_tokens = recipe.training.deterministic, recipe.training.pass_tokens
         self._offsets = lru_cache(1)(self.reader.offsets)
+
+    @cached_property
+    def computation(self) -> str:  # type: ignore[override]
+        names = ["bf16" if reduced else "fp32" for reduced in (self.trains_in_bf16, self.bf16)]
+        return "trained in {}, predicts in {}".format(*names) + self.network.encoder.kernel
 
     @property
     def budget(self) -> int:
         """In bf16 a note's batch shows in its scores, so on a CPU it goes alone. That would leave a GPU idle."""
-        return 1 if self.bf16 and self.network.device.type == "cpu" else 0
+        return 1 if self.bf16 and self.network.device.type == "cpu" else self.pass_tokens or 0
 
     def tokens(self, texts: Sequence[str]) -> list[np.ndarray]:
         return [ids[: self.network.limit] for ids in self.reader.ids(texts)]
@@ -190,12 +194,14 @@ class NeuralModel(Model):
 
     def inner(self, texts: Sequence[str], names: Sequence[str]) -> list[torch.Tensor]:
         """Some of the network's inner values, each as notes x width."""
-        groups, values = [], []
-        for group, batch in batches(self.network.eval(), self.tokens(texts), self.budget):
+
+        def read(batch: Batch) -> list[torch.Tensor]:
             with torch.no_grad(), self._precision():
                 inner = self.network(batch).inner
-            groups.append(group)
-            values.append([inner[name].float() for name in names])
+            return [inner[name].float() for name in names]
+
+        found = in_passes(self.network, self.tokens(texts), len(self.labels), self.budget, read)
+        groups, values = zip(*found, strict=True)
         order = np.argsort(np.concatenate(groups))
         return [torch.cat(parts)[order] for parts in zip(*values, strict=True)]
 
@@ -203,10 +209,12 @@ class NeuralModel(Model):
         return next(self.examine([text], method)).attribute(codes) if codes else []
 
     def examine(self, texts: Sequence[str], method: str) -> Iterator[Examination]:
-        budget = 1 if method in THROUGH_THE_ENCODER else self.budget
-        for group, batch in batches(self.network.eval(), self.tokens(texts), budget):
+        def explain(batch: Batch) -> tuple[torch.Tensor, Weigher]:
             with self._precision():
-                logits, weigh = self.network.explain(batch, method)
+                return self.network.explain(batch, method)
+
+        budget = 1 if method in THROUGH_THE_ENCODER else self.budget
+        for group, (logits, weigh) in in_passes(self.network, self.tokens(texts), len(self.labels), budget, explain):
             attribute = self._attribute_to_concepts if method == "concepts" else self._attribute_to_tokens
             for note, (place, row) in enumerate(zip(group.tolist(), as_probabilities(logits), strict=True)):
                 yield Examination(place, self.labels, row, partial(attribute, texts[place], weigh, note))

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,31 @@ def has_fast_bf16(device: torch.device) -> bool:
 
 def uses_bf16(precision: str, device: torch.device) -> bool:
     return has_fast_bf16(device) if precision == "auto" else precision == "bf16"
+
+
+def guard_recurrent_layers(network: nn.Module) -> None:
+    """Have them run in fp32 wherever autocast would not give them bf16.
+
+    On a GPU it gives them fp16 whatever was asked for, and with thousands of codes nearly all of their gradient then
+    underflows to zero. A CPU without bf16 has no such layer in it, not even a slow one.
+    """
+    for module in network.modules():
+        if isinstance(module, nn.RNNBase):
+            module.forward = partial(_run_recurrent, module)
+
+
+def has_recurrent_bf16(device: torch.device) -> bool:
+    return device.type == "cpu" and has_fast_bf16(device)
+
+
+def _run_recurrent(layer: nn.RNNBase, input: Tensor, hx: Tensor | tuple[Tensor, ...] | None = None) -> Any:
+    device, forward = next(layer.parameters()).device, type(layer).forward
+    if has_recurrent_bf16(device):
+        return forward(layer, input, hx)
+    if hx is not None:
+        hx = hx.float() if isinstance(hx, Tensor) else tuple(part.float() for part in hx)
+    with torch.autocast(device.type, enabled=False):
+        return forward(layer, input.float(), hx)
 
 
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:

@@ -1,6 +1,7 @@
 """What the trainer asks of a network, and running one forward."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,6 +13,8 @@ from icdlab.training.batching import Batch, packed_passes, passes
 from icdlab.training.losses import bce
 
 GPU_PASS_TOKENS = 65_536
+# In one pass of prediction. A head holds a vector for each note and code, however short the note.
+MAX_CODE_VALUES = 2**28
 
 
 @dataclass
@@ -69,16 +72,40 @@ class Network(nn.Module):
         return 32_768 if self.is_recurrent else 4096
 
 
-def batches(network: Network, notes: Sequence[np.ndarray], budget: int = 0) -> Iterator[tuple[np.ndarray, Batch]]:
-    """Notes in passes for the network, with each pass's indexes."""
-    for group in network.passes(np.array([len(note) for note in notes]), budget or network.pass_tokens):
-        yield group, Batch.of([notes[index] for index in group], network.device)
+def in_passes[T](
+    network: Network, notes: Sequence[np.ndarray], labels: int, budget: int, work: Callable[[Batch], T]
+) -> Iterator[tuple[np.ndarray, T]]:
+    """`work` on each pass of the notes, with that pass's indexes. If memory runs out, the rest go in smaller passes.
+
+    A pass holds `budget` tokens at most, or with 0 the network's own number.
+    """
+    lengths, budget = np.array([len(note) for note in notes]), budget or network.pass_tokens
+    most_notes = max(1, MAX_CODE_VALUES // (labels * getattr(network.encoder, "width", 1)))
+
+    def divide(indexes: np.ndarray) -> deque[np.ndarray]:
+        groups = (indexes[group] for group in network.passes(lengths[indexes], budget))
+        return deque(part for group in groups for part in np.array_split(group, -(-len(group) // most_notes)))
+
+    network.eval()
+    waiting = divide(np.arange(len(notes)))
+    while waiting:
+        group = waiting.popleft()
+        try:
+            result = work(Batch.of([notes[index] for index in group], network.device))
+        except torch.OutOfMemoryError:
+            if len(group) == 1:
+                raise
+            budget, most_notes = min(budget, int(lengths[group].sum())) // 2, len(group) // 2
+            waiting = divide(np.concatenate([group, *waiting]))
+        else:
+            yield group, result
+            del result  # so that it is not held through the next pass
 
 
 @torch.no_grad()
 def probabilities(network: Network, notes: Sequence[np.ndarray], labels: int, budget: int = 0) -> np.ndarray:
     matrix = np.empty((len(notes), labels), np.float32)
-    found = [(group, network(batch).logits) for group, batch in batches(network.eval(), notes, budget)]
+    found = list(in_passes(network, notes, labels, budget, lambda batch: network(batch).logits))
     for group, logits in found:  # only now, since reading them waits for a GPU
         matrix[group] = as_probabilities(logits)
     return matrix

@@ -1,5 +1,6 @@
 """Compiling the parts of a layer around its attention, where that pays. It takes seconds, and once for all layers."""
 
+import logging
 from collections.abc import Callable
 from functools import cache
 
@@ -7,6 +8,10 @@ import torch
 from torch import Tensor, nn
 
 LEAST_WIDTH, LEAST_TOKENS = 512, 8192  # below either, a GPU spends its time on launches, or the run is brief
+CANNOT_COMPILE = (
+    "torch cannot compile for this GPU (%s), so large encoders lose about a third of their speed. "
+    "It needs Triton, a C compiler and Python's headers."
+)
 
 
 def pays(backbone: nn.Module, states: Tensor) -> bool:
@@ -30,6 +35,7 @@ def can_compile(device: torch.device) -> bool:
         values = torch.ones(8, device=device, requires_grad=True)
         try:
             compiled(lambda own: own.sin().sum())(values).backward()
-        except Exception:  # each missing piece has an error of its own
+        except Exception as error:  # each missing piece has an error of its own
+            logging.getLogger(__name__).warning(CANNOT_COMPILE, type(error).__name__)
             return False
     return True

@@ -65,13 +65,16 @@ class SelfAttention:
         return (_windows(chunk, 0) == _windows(chunk, self.reach).mT) & is_near
 
 
-@cache
 def has_varlen(device: torch.device, dtype: torch.dtype, size: int) -> bool:
+    return device.type == "cuda" and dtype == torch.bfloat16 and varlen_agrees(device, dtype, size)
+
+
+@cache
+def varlen_agrees(device: torch.device, dtype: torch.dtype, size: int) -> bool:
     """Whether the kernel runs here, forward and backward, and agrees with the plain path."""
-    if device.type != "cuda" or dtype != torch.bfloat16:
-        return False
     attention = SelfAttention(Packing(np.array([70, 3, 20]), device), reach=8)
-    with torch.enable_grad():
+    # This runs once, perhaps within a checkpointed layer. What it saves must not count as that layer's.
+    with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(Tensor.detach, lambda saved: saved):
         states = torch.arange(93 * 2 * size, device=device).sin().view(93, 2, size).to(dtype).requires_grad_()
         try:
             found = attention.in_one_call(states / size, states, states)

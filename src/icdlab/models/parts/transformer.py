@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from icdlab.features.pieces import PRETRAINED, SCRATCH, PieceReader, PieceSpec, 
 from icdlab.features.spec import FeatureSpec
 from icdlab.models.base import TrainingData
 from icdlab.models.neural import Blueprint, NeuralRecipe
-from icdlab.models.parts import bert, modernbert
+from icdlab.models.parts import bert, compiling, modernbert
 from icdlab.models.parts.attribution import Encoder
 from icdlab.models.parts.heads import Encoded
 from icdlab.models.parts.packing import Chunks, Packing
@@ -88,13 +89,20 @@ class TransformerEncoder(Encoder):
         config = self.backbone.config
         self.width, self.is_large = config.hidden_size, config.hidden_size >= LARGE_WIDTH
         self.packs = config.model_type in PACKED
-        self.kernel = f", with {'packed' if self.packs else config._attn_implementation} attention"
         context = getattr(config, "max_position_embeddings", 512) - 2 * (config.model_type in OFFSET_POSITIONS)
         self.chunk = min(self.settings.chunk or context, context, recipe.max_tokens)
         self.opening = [self.reader.marker("cls"), *prompt]
         self.global_places = [0]  # where Longformer attends to everything
         self.limit = recipe.max_tokens - len(self.opening) - 1
         self.room = self.chunk - len(self.opening) - 1  # for a note's tokens in a chunk with markers
+
+    @cached_property
+    def kernel(self) -> str:  # type: ignore[override]
+        if not self.packs:
+            return f", with {self.backbone.config._attn_implementation} attention"
+        device = self.backbone.device
+        is_slowed = self.is_large and device.type == "cuda" and not compiling.can_compile(device)
+        return ", with packed attention" + ", and could not be compiled" * is_slowed
 
     def initialise(self, data: TrainingData) -> None:
         if not self.settings.scratch:
