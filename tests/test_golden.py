@@ -1,13 +1,11 @@
 import json
 
 import pytest
-from golden import NAMES, RECORDS, TOLERANCE, declared, predictions
+from golden import ADVICE, CASES, RECORDS, TOLERANCE, declared, predictions
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", CASES)
 def test_equal_keys_train_equal_models(name, tmp_path):
     record = json.loads(RECORDS.read_text())[name]
     assert record["declared"] == declared(name), "its key has changed, so run `python tests/golden.py`"
-    assert predictions(name, tmp_path) == pytest.approx(record["predictions"], abs=TOLERANCE), (
-        "stored trials no longer are what their keys would train: raise TRAINING_VERSION, and run tests/golden.py"
-    )
+    assert predictions(name, tmp_path) == pytest.approx(record["predictions"], abs=TOLERANCE), ADVICE

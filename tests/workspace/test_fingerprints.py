@@ -1,4 +1,4 @@
-"""An edit to icdlab reruns the stages that it affects, and changes the keys of those models only whose file it is."""
+"""An edit to icdlab reruns the stages that it affects, and changes a key only through a declared version."""
 
 import json
 import shutil
@@ -59,9 +59,15 @@ def comments(*paths):
     return dict.fromkeys(paths, ("\n\n", "\n# edited\n\n"))
 
 
-def test_a_models_file_changes_its_own_keys(changed_by):
-    stages, trials = changed_by(comments("models/laat.py", "models/ledger/near/matcher.py"))
-    assert (stages, trials) == ({"plan", "explain"}, {"laat", "laat+ksi", "ledger"})
+def test_a_models_file_changes_no_key(changed_by):
+    edits = comments("models/laat.py", "models/shifamind.py", "models/ledger/near/matcher.py")
+    assert changed_by(edits) == [{"plan", "explain"}, set()]
+
+
+def test_a_models_version_changes_its_own_keys(changed_by):
+    raised = ('"laat": 2}', '"laat": 3, "mcda": 2, "shifamind": 2}')
+    stages, trials = changed_by({"models/table.py": raised})
+    assert "train" in stages and trials == {"laat", "laat+ksi", "caml+mcda", "shifamind"}
 
 
 def test_shared_code_and_a_new_line_in_the_table_of_models_change_no_key(changed_by):

@@ -20,6 +20,7 @@ from icdlab.files.atomic import build_once, discard, link_tree, remove
 from icdlab.files.hashing import hash_folder, hash_value
 from icdlab.files.records import write_list
 from icdlab.tracking.trial_runs import SweepLog
+from icdlab.trials.earlier import reasons_to_train_again
 from icdlab.trials.job import Job
 from icdlab.trials.key import trial_key
 from icdlab.trials.plan import Variant
@@ -130,6 +131,8 @@ class Sweep(ExitStack):
     def _train(self, jobs: Sequence[Job]) -> Mapping[str, str | None]:
         missing = {job.key: job for job in jobs if not self.staging.collect(job.key)}
         self.say(f"Training {len(missing)} of {len(jobs)} trials; the others are in the store.")
+        for variant, reasons in reasons_to_train_again(self.store, missing.values()).items():
+            self.say(f"  {variant} is trained again: {'; '.join(reasons)}.")
         queue = sorted(missing.values(), key=lambda job: -job.variant.recipe.effort())
         errors = self._runner.train(queue, self.staging) if queue else []
         for error in filter(None, errors):

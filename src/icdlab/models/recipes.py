@@ -3,17 +3,14 @@
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_value
 from icdlab.models.base import Recipe
 from icdlab.models.own import OwnCode
-from icdlab.models.table import MODELS, RECIPES, WRAPPERS
+from icdlab.models.table import MODELS, RECIPES, VERSIONS, WRAPPERS, as_stored
 from icdlab.settings import Settings, merge, parse
-
-FOLDER = Path(__file__).parent
 
 
 @cache
@@ -37,16 +34,20 @@ def recipe(
     return parse(kind, merge(nested, changes or {}), where or name)
 
 
-def model_files(name: str, code: OwnCode | None = None) -> list[Path]:
-    """The files of the table's models that this one is or extends. What models share is not among them."""
+def model_versions(name: str, code: OwnCode | None = None) -> list[str]:
+    """Those of the table's models that this one is or extends, each as its name and version."""
     modules = {base.__module__ for base in recipe_class(name, code).__mro__}
-    listed = [path for path in (*RECIPES.values(), *WRAPPERS.values()) if _module(path) in modules]
-    stems = [FOLDER / path.partition(".")[0] for path in listed]
-    return [file for stem in stems for file in (sorted(stem.rglob("*.py")) or [stem.with_suffix(".py")])]
+    return [model_version(own) for own, path in (RECIPES | WRAPPERS).items() if _module(path) in modules]
 
 
-def code_hash(name: str, code: OwnCode | None = None) -> str:
-    return hash_value([file.read_text(encoding="utf-8") for file in model_files(name, code)], code and code.hash)
+def model_version(name: str) -> str:
+    return f"{name} {VERSIONS.get(name, 1)}"
+
+
+def declared_code(name: str, code: OwnCode | None = None) -> str:
+    """What stands for a model's code in its trials' keys: versions for icdlab's own, and a hash for a user's file."""
+    versions = model_versions(name, code)
+    return hash_value(versions, code.hash) if code else as_stored(", ".join(versions))
 
 
 def _module(path: str) -> str:

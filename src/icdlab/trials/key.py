@@ -7,12 +7,14 @@ from icdlab.concepts.annotation import ConceptRecord
 from icdlab.features.spec import FeatureInputs
 from icdlab.files.hashing import hash_value
 from icdlab.files.records import Record
+from icdlab.models.table import MODELS
 from icdlab.settings import flat
 from icdlab.trials.plan import Variant
 from icdlab.trials.space import SearchSettings
 
 # Of the code that models share. `tests/test_golden.py` fails until this goes up with a change of its behaviour.
 TRAINING_VERSION = 2
+REQUEST = ("data", "labels", "split", "model", "settings", "seed")  # the parts of a key that a user chooses
 KEY_RECORD = "key.json"
 REASONS = {
     "data": "the notes or their codes changed",
@@ -26,7 +28,6 @@ REASONS = {
     "concepts": "the concepts changed",
     "text_tools": "a library or a language file that it reads text with changed",
     "model": "it is another model",
-    "code": "its file changed",
     "training_version": "this icdlab trains differently",
 }
 
@@ -47,7 +48,7 @@ class TrialKey(Record):
     text_tools: dict[str, str]
     # The model
     model: str
-    code: str
+    code: str  # its version, or the hash of a user's file
     settings: dict[str, Any]
     seed: int
     training_version: int
@@ -62,10 +63,20 @@ class TrialKey(Record):
     def reasons(self, earlier: TrialKey) -> list[str]:
         """Why this is another trial than an earlier one, in words. The seed is left aside."""
         reasons = [words for name, words in REASONS.items() if getattr(self, name) != getattr(earlier, name)]
+        reasons += [self._code_reason] * (self.code != earlier.code)
         reasons += _changed_settings(earlier.settings, self.settings) if self.model == earlier.model else ()
         if not reasons and self.features != earlier.features:  # which follow from most of the above
-            return ["a file or a library that its features are made with changed"]
+            return ["its features changed, through a file, a library or this icdlab"]
         return reasons
+
+    def is_same_request(self, other: TrialKey) -> bool:
+        return all(getattr(self, name) == getattr(other, name) for name in REQUEST)
+
+    @property
+    def _code_reason(self) -> str:
+        if self.model in MODELS:
+            return "this icdlab trains that model differently"
+        return "its file changed, or the version of a model that it extends"
 
 
 def trial_key(variant: Variant, seed: int, inputs: FeatureInputs, concepts: ConceptRecord) -> TrialKey:

@@ -10,7 +10,7 @@ from icdlab.features.building import PlannedFeature
 from icdlab.files.records import Record
 from icdlab.models.base import Recipe
 from icdlab.models.own import OwnCode
-from icdlab.models.recipes import code_hash, recipe
+from icdlab.models.recipes import declared_code, recipe
 from icdlab.models.table import WRAPPERS
 from icdlab.settings import Settings, merge, nested
 from icdlab.trials.space import SearchSettings
@@ -29,7 +29,7 @@ class Variant(Record):
     name: str
     model: str
     own_code: OwnCode | None
-    code_hash: str  # of the model's own files
+    code_hash: str  # what stands for its code in a key
     parent: str | None
     settings: dict[str, Any]
     seeds: list[int]
@@ -72,7 +72,7 @@ def _variant(
         name=name,
         model=definition.model,
         own_code=code,
-        code_hash=code_hash(definition.model, code),
+        code_hash=declared_code(definition.model, code),
         parent=definition.parent,
         settings=settings.model_dump(mode="json"),
         seeds=seeds if settings.seeded else [0],

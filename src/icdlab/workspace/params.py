@@ -19,8 +19,10 @@ from icdlab.evaluation.settings import EvaluationSettings
 from icdlab.explain.settings import ExplainSettings
 from icdlab.settings import Settings, merge, parse
 from icdlab.tracking.tracker import TrackingSettings
+from icdlab.trials.earlier import with_stored_code_hash
 from icdlab.trials.plan import SweepSettings, Variant, plan
 from icdlab.trials.space import SearchSettings
+from icdlab.trials.store import Store
 from icdlab.trials.variants import INHERIT, define
 from icdlab.workspace.layout import FORMAT, PARAMS, KnowledgeSettings, Workspace
 from icdlab.workspace.own_models import read_code
@@ -49,7 +51,9 @@ class Params(Settings):
     models: dict[str, dict[str, Any] | None] = {}
 
     def variants(self, workspace: Workspace) -> list[Variant]:
-        return plan(self.sweep, self.models, self.search, partial(read_code, workspace))
+        store = Store(workspace.home / self.resources.store.expanduser())
+        planned = plan(self.sweep, self.models, self.search, partial(read_code, workspace))
+        return [with_stored_code_hash(store, variant) for variant in planned]
 
 
 def parse_params(values: Mapping[str, Any]) -> Params:

@@ -10,7 +10,7 @@ from icdlab.files.cache import cache_folder
 from icdlab.files.hashing import hash_value
 from icdlab.files.named import NamedFiles
 from icdlab.models.manifest import MANIFEST, Manifest, model_name
-from icdlab.models.recipes import code_hash
+from icdlab.models.recipes import declared_code
 from icdlab.models.starter.index import Index
 from icdlab.models.starter.model import INDEX, RECORD, THRESHOLD, StarterRecord
 from icdlab.models.starter.recipe import Starter
@@ -41,7 +41,9 @@ def _recipe(name: str) -> tuple[Starter, str]:
     given = {key: os.environ.get(f"ICDLAB_STARTER_{key.upper()}") for key in ("encoder", "terms")}
     settings = {key: None if value == "none" else value for key, value in given.items() if value}
     recipe: Starter = parse(Starter, settings | {"setting": name.partition("-")[2] or "outpatient"}, name)
-    return recipe, hash_value(recipe.model_dump(mode="json"), recipe.index.sources(NamedFiles()), code_hash("starter"))
+    return recipe, hash_value(
+        recipe.model_dump(mode="json"), recipe.index.sources(NamedFiles()), declared_code("starter")
+    )
 
 
 def _build(recipe: Starter, name: str, folder: Path) -> None:

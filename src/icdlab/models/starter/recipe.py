@@ -12,10 +12,11 @@ from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError
 from icdlab.features.code_index import IndexSpec
 from icdlab.features.spec import FeatureSpec
-from icdlab.files.hashing import hash_value
 from icdlab.models.base import Recipe, TrainingData
+from icdlab.models.recipes import model_version
 from icdlab.models.starter.model import INDEX, StarterModel, StarterRecord
 from icdlab.models.starter.problems import Setting
+from icdlab.models.table import as_stored
 from icdlab.training.session import Session
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -36,9 +37,8 @@ class Starter(Recipe):
         return {INDEX: self.index}
 
     def text_tools(self, corpus: Corpus) -> dict[str, str]:
-        """Its files too, since they also decide what a ledger that starts from it predicts."""
-        own = sorted(file for file in Path(__file__).parent.iterdir() if file.suffix in (".py", ".yaml"))
-        return {"starter": hash_value([file.read_text(encoding="utf-8") for file in own])}
+        """Its version, since it also decides what a ledger that starts from it predicts."""
+        return {"starter": as_stored(f"rules of {model_version('starter')}")}
 
     def effort(self) -> float:
         return 1
