@@ -1,5 +1,6 @@
 """With 8,000 codes, no tensor is labels x tokens x hidden, and none of KSI's is batch x labels x vocabulary."""
 
+import numpy as np
 import pytest
 import torch
 from building import toy_settings
@@ -7,7 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from icdlab.features.words import WordReader
-from icdlab.models.neural import Blueprint, NetworkRecord
+from icdlab.models.neural import Blueprint, NetworkRecord, NeuralModel
 from icdlab.models.recipes import recipe
 from icdlab.training.batching import Batch
 
@@ -37,3 +38,45 @@ def test_no_tensor_is_much_larger_than_the_attention(name, bench):
     with Largest() as largest:
         network(Batch.of(torch.randint(5, 100, (NOTES, TOKENS)).tolist(), "cpu")).logits.sum().backward()
     assert 0.9 < largest.size / (4 * NOTES * TOKENS * LABELS) < 1.5
+
+
+def test_predicting_short_notes_over_many_codes_holds_no_vector_for_each_of_them_at_once(monkeypatch):
+    monkeypatch.setattr("icdlab.training.network.MAX_CODE_VALUES", 2**21)
+    blueprint = Blueprint(WordReader(["gout"]), NetworkRecord(labels=list(map(str, range(LABELS)))))
+    model = NeuralModel(recipe("laat", toy_settings("laat")), blueprint)
+    with Largest() as largest:
+        model.predict(["gout"] * 100)
+    assert largest.size <= 4 * 2**21 < 4 * 100 * LABELS * model.network.encoder.width
+
+
+WAYS_TO_PREDICT = {
+    "predict": lambda model, texts: model.predict(texts).matrix,
+    "examine": lambda model, texts: [
+        own.probabilities for own in sorted(model.examine(texts, "concepts"), key=lambda own: own.place)
+    ],
+    "concepts": lambda model, texts: model.concept_scores(texts, model.blueprint.record.concepts).matrix,
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_PREDICT.values(), ids=WAYS_TO_PREDICT)
+def test_prediction_keeps_to_pass_tokens_and_tries_again_with_less(way, bench):
+    def model_with(pass_tokens, room):
+        settings = recipe("shifamind", toy_settings("shifamind", {"training": {"pass_tokens": pass_tokens}}))
+        model, sizes = settings.untrained(bench.data(settings), seed=0)[0], []
+
+        def allocate(network, inputs):
+            sizes.append(inputs[0].sizes.sum())
+            if sizes[-1] > room:
+                raise torch.OutOfMemoryError
+
+        model.network.register_forward_pre_hook(allocate)
+        return model, sizes
+
+    texts = [text[:300] for text in bench.texts[:20]]
+    expected = way(model_with(None, np.inf)[0], texts)
+    for pass_tokens, failures in ((200, range(1)), (None, range(1, 5))):
+        model, sizes = model_with(pass_tokens, room=200)
+        np.testing.assert_allclose(way(model, texts), expected, atol=2e-5)
+        assert sum(size > 200 for size in sizes) in failures
+    with pytest.raises(torch.OutOfMemoryError):
+        way(model_with(None, room=5)[0], texts)

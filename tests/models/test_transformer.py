@@ -3,6 +3,7 @@
 import copy
 import inspect
 import json
+from functools import cache
 
 import numpy as np
 import pytest
@@ -89,7 +90,8 @@ def test_packed_notes_have_stock_gradients_in_both_precisions(lengths, packed, m
     assert_gradients_are_stock(packed, lengths, [False, True])
 
 
-def test_the_call_of_the_variable_length_kernel(packed, monkeypatch):
+@pytest.fixture
+def stand_in_kernel(monkeypatch):
     """The stand-in binds its arguments to the real function's, and computes what torch's documentation says."""
     from torch.nn.attention import varlen
 
@@ -106,6 +108,16 @@ def test_the_call_of_the_variable_length_kernel(packed, monkeypatch):
         return torch.einsum("hqk,khd->qhd", scores.masked_fill(~seen, -torch.inf).softmax(-1), value)
 
     monkeypatch.setattr(varlen, "varlen_attn", stand_in)
+
+
+def test_the_first_checkpointed_step_may_be_the_one_that_probes_the_kernel(packed, stand_in_kernel, monkeypatch):
+    probe = cache(kernels.varlen_agrees.__wrapped__)
+    monkeypatch.setattr(kernels, "has_varlen", probe)
+    assert_gradients_are_stock(packed, (90, 0, 3, 200), [False])
+    assert probe.cache_info().misses == 1 and probe(torch.empty(0, device=DEVICE).device, torch.float32, 16)
+
+
+def test_the_call_of_the_variable_length_kernel(packed, stand_in_kernel, monkeypatch):
     monkeypatch.setattr(kernels, "has_varlen", lambda *_: True)
     monkeypatch.setattr(kernels.SelfAttention, "plainly", None)
     assert_gradients_are_stock(packed, (90, 0, 3, 200), [False])

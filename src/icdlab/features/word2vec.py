@@ -18,8 +18,8 @@ NEGATIVES = 5  # for each prediction
 SUBSAMPLING = 1e-3  # words with more than about this share of the text are thinned out
 FIRST_RATE, LAST_RATE = 0.025, 0.0001
 BLOCK, SHARED_NEGATIVES = 22, 16
-# A step adds up the updates of all of a word's occurrences, so it holds the commonest about REPEATS times at most.
-MAX_BLOCKS, REPEATS = 64, 16
+# A step adds up the updates of all of a word's occurrences, so it holds the commonest only about REPEATS times.
+MAX_BLOCKS, REPEATS, MAX_MOVE = 64, 16, 1.0
 WORDS_AT_ONCE = 100_000  # whose blocks are shuffled together
 OWN = slice(WINDOW, WINDOW + BLOCK)  # of S
 DISTANCES = np.abs(np.arange(BLOCK + 2 * WINDOW) - np.arange(WINDOW, WINDOW + BLOCK)[:, None]).astype(np.int8)
@@ -98,5 +98,11 @@ def _step(inputs: Tensor, outputs: Tensor, blocks: Blocks, rate: float, skip_gra
     of_negatives.mul_(is_right.sum(dim=2, keepdim=True) * (NEGATIVES / SHARED_NEGATIVES))
     errors *= -rate
     changes = errors @ vectors if skip_gram else in_window.mT @ (errors @ vectors)
-    inputs.index_add_(0, sources.flatten(), changes.flatten(0, 1))
-    outputs.index_add_(0, targets.flatten(), (errors.mT @ hidden).flatten(0, 1))
+    _add(inputs, sources.flatten(), changes.flatten(0, 1))
+    _add(outputs, targets.flatten(), (errors.mT @ hidden).flatten(0, 1))
+
+
+def _add(vectors: Tensor, words: Tensor, changes: Tensor) -> None:
+    """No word moves further than MAX_MOVE, or a repetitive text would diverge."""
+    moves = words.bincount(changes.norm(dim=1))
+    vectors.index_add_(0, words, changes.div_((moves[words, None] / MAX_MOVE).clamp_min_(1)))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-LARGEST_GRADIENT = 0.02  # of the summed loss, at which a fit ends
+LARGEST_GRADIENT = 0.001  # of the summed loss, at which a fit ends
 
 
 def logistic_regression(

@@ -108,7 +108,7 @@ class TransformerEncoder(Encoder):
         if not self.settings.scratch:
             self.backbone = _backbone(self.settings, self.reader, data.features["tokens"] / PRETRAINED)
         if self.settings.checkpointing:
-            self.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+            self.backbone.activation_checkpointing_enable({"use_reentrant": False})
 
     def embedding_module(self) -> nn.Module:
         return self.backbone.get_input_embeddings()
