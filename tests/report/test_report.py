@@ -1,4 +1,5 @@
 import re
+from urllib.parse import unquote
 
 from building import write_rows
 from pipelines import InProcess, run_stages, write_workspace
@@ -20,10 +21,10 @@ def test_users_text_stays_text_and_the_page_needs_no_other_file(tmp_path, monkey
     page = (report / "index.html").read_text()
     assert "<script" not in page and "<img src=x" not in page and "&lt;script&gt;" in page
     assert re.search(r"<mark [^>]*>(gout|fever)</mark>", page)
-    assert {link.partition(":")[0][0] for link in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"#", "d", "t", "f"}
+    links = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert all(link.startswith(("#", "data:")) or (report / unquote(link)).is_file() for link in links)
     assert "\n'=<script>" in (report / "tables/per-code.csv").read_text()
     assert r"\$x\_1\$ 50\% \textbackslash{}input\{a\}" in (report / "tables/per-code.tex").read_text()
-    assert all((report / link).exists() for link in re.findall(r'href="((?:tables|figures)/[^"]*)"', page))
     assert b"/Type3" not in (report / "figures/forest.pdf").read_bytes()
     assert "table, open data" in (report / "figures/forest.svg").read_text()
 

@@ -149,5 +149,6 @@ def test_each_mimic_preset_runs_at_toy_size(preset, physionet, tmp_path, monkeyp
     if is_paper:
         page = (tmp_path / "results/report/index.html").read_text()
         assert "Beside the published figures" in page and "published size of train" in page
-        assert ("MCDA's topics" in page) == (preset == "mcda-paper")
+        quoted = (tmp_path / "results/case-studies.restricted.html").read_text()
+        assert ("MCDA's topics" in quoted) == (preset == "mcda-paper") and "MCDA's topics" not in page
         assert len(evaluation["ablations"]) == (12 if preset == "mcda-paper" else 2)

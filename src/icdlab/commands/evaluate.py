@@ -25,7 +25,7 @@ from icdlab.evaluation.shift import Shift, measure_shift, seen_before
 from icdlab.evaluation.sparse import SparseScores, gather
 from icdlab.evaluation.verdicts import unchecked_overlap
 from icdlab.files.atomic import atomic_folder, scratch_path
-from icdlab.report.deployment import broken_promises, hidden_groups, kept_promises
+from icdlab.report.deployment import broken_promises, hidden_groups, promises_in_brief
 from icdlab.report.error_page import ExplainedErrors, write_error_page, write_predictions
 from icdlab.report.evaluation_page import summary_tables, write_evaluation_report
 from icdlab.report.links import ERROR_PAGE, EVALUATIONS, INDEX, relative_links
@@ -206,7 +206,7 @@ def _notices(study: Study, notes: Labelled, models: list[TestedModel], shift: Sh
 
 
 def _print_json(result: ModelEvaluation) -> None:
-    promises = [*broken_promises(result.deployments), *kept_promises(result.deployments, result.is_validation)]
+    promises = [*broken_promises(result.deployments), *promises_in_brief(result.deployments, result.is_validation)]
     print(json.dumps(result.replace(notices=promises + result.notices).as_scoring(), indent=1))
 
 
@@ -219,7 +219,7 @@ def _show(result: ModelEvaluation, out: Path) -> None:
         say(f"{metric_name(pair.metric, threshold=False)} {difference}: {pair.sentence}")
     for notice in result.notices:
         say(notice, "yellow")
-    for sentence in kept_promises(result.deployments, result.is_validation):
+    for sentence in promises_in_brief(result.deployments, result.is_validation):
         say(sentence)
     for sentence in broken_promises(result.deployments):
         say(sentence, "bold red")

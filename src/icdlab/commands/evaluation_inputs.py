@@ -12,7 +12,6 @@ from icdlab.data.corpus import Corpus
 from icdlab.data.labels import LabelSettings
 from icdlab.data.source_settings import SourceSettings
 from icdlab.data.sources.reading import SOURCES
-from icdlab.data.validation.running import DATA_DOCS
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.labelled import Labelled
 from icdlab.evaluation.model_evaluation import ModelEvaluation
@@ -21,7 +20,7 @@ from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.settings import EvaluationSettings
 from icdlab.files.tables import find_header
 from icdlab.files.text import open_bytes
-from icdlab.report.links import INDEX
+from icdlab.report.links import DATA_DOCS_COPY, INDEX
 from icdlab.report.model_paths import model_report
 from icdlab.settings import merge, nested, parse
 from icdlab.terminal import warn
@@ -146,7 +145,7 @@ class Study:
         if self.workspace is None:
             return {}
         report = self.workspace / at.REPORT
-        pages = {"The study's report": report / INDEX, "Data Docs": report / DATA_DOCS / INDEX}
+        pages = {"The study's report": report / INDEX, "Data Docs": report / DATA_DOCS_COPY / INDEX}
         refs = [own.found.model for own in models if own.found.model]
         pages |= {ref.name: model_report(report, ref.variant, ref.key) / INDEX for ref in refs}
         return {words: page for words, page in pages.items() if page.is_file()}

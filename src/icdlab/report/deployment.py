@@ -1,41 +1,45 @@
 """How models would fare in use: their operating points, and their groups."""
 
+from collections import Counter
 from collections.abc import Mapping
+from typing import NamedTuple, get_args
 
-from icdlab.evaluation.deployment import Deployment, OperatingPoint, Passed
+from icdlab.evaluation.deployment import Deployment, OperatingPoint, Outcome, Passed
 from icdlab.evaluation.groups import LEAST_PATIENTS, RATES
 from icdlab.evaluation.operating import CONFIDENCE
 from icdlab.report.table import Table
 from icdlab.report.wording import MISSING, figure, metric_name, with_interval
 
 
+class Promise(NamedTuple):
+    """An operating point of one model, for codes or for whole notes."""
+
+    outcome: Outcome
+    asked: bool
+    sentence: str
+
+
 def broken_promises(models: Mapping[str, Deployment]) -> list[str]:
-    """A sentence for each operating point that did not hold, and for one that was asked for and did not clearly."""
+    """A sentence for each operating point that did not hold."""
+    return [point.sentence for point in _promises(models) if point.outcome == "did not hold"]
+
+
+def promises_in_brief(models: Mapping[str, Deployment], chose_them: bool = False) -> list[str]:
+    """How many held, and a sentence for each other point that was asked for or fell short."""
+    points = _promises(models)
+    if not points:
+        return []
+    outcomes = Counter(point.outcome for point in points)
+    counts = "; ".join(f"{outcomes[own]} {own}" for own in get_args(Outcome) if outcomes[own])
+    lines = [f"Of the operating points that validation proved, on these notes {counts}."]
+    lines += ["These notes chose them, so that is no test."] * chose_them
+    others = (point for point in points if point.outcome != "did not hold")
+    return lines + [point.sentence for point in others if point.asked or point.outcome == "fell short, within chance"]
+
+
+def _promises(models: Mapping[str, Deployment]) -> list[Promise]:
     return [
-        _outcome(name, point, unit, passed)
-        for name, point, unit, passed in _points(models)
-        if (outcome := passed.outcome(point.precision)) == "did not hold" or (point.asked and outcome != "held")
-    ]
-
-
-def kept_promises(models: Mapping[str, Deployment], chose_them: bool = False) -> list[str]:
-    """A sentence for an operating point that was asked for and held, and one for all others that did not fail."""
-    points = _points(models)
-    outcomes = [passed.outcome(point.precision) for _, point, _, passed in points]
-    lines = [
-        _outcome(*own) for own, outcome in zip(points, outcomes, strict=True) if own[1].asked and outcome == "held"
-    ]
-    if points:
-        counts = ", ".join(f"{outcomes.count(own)} {own}" for own in dict.fromkeys(sorted(outcomes)))
-        lines.append(f"Operating points that validation proved, on these notes: {counts}.")
-    return lines + ["These notes chose the operating points, so they are no test of them."] * (
-        chose_them and bool(points)
-    )
-
-
-def _points(models: Mapping[str, Deployment]) -> list[tuple[str, OperatingPoint, str, Passed]]:
-    return [
-        (name, point, unit, passed)
+        Promise(passed.outcome(point.precision), point.asked, _sentence(name, point, unit, passed))
         for name, own in models.items()
         for point in own.operating_points
         for unit, passed in (("codes", point.codes), ("whole notes", point.notes))
@@ -43,7 +47,7 @@ def _points(models: Mapping[str, Deployment]) -> list[tuple[str, OperatingPoint,
     ]
 
 
-def _outcome(name: str, point: OperatingPoint, unit: str, passed: Passed) -> str:
+def _sentence(name: str, point: OperatingPoint, unit: str, passed: Passed) -> str:
     of_notes = "" if unit == "codes" else " on whole notes"
     opening = f"{name}: the operating point for a precision of {point.precision:g}{of_notes} "
     opening += passed.outcome(point.precision)

@@ -12,6 +12,7 @@ from typing import Any
 from icdlab.evaluation.errors import KINDS, ErrorAnalysis, Mistake
 from icdlab.evaluation.labelled import Labelled
 from icdlab.explain.evidence import Evidence
+from icdlab.files.atomic import atomic
 from icdlab.files.spreadsheets import write_csv
 from icdlab.report.rendering import render
 from icdlab.report.wording import KIND_MEANINGS
@@ -67,6 +68,12 @@ def write_error_page(models: Sequence[ExplainedErrors], links: Mapping[str, str]
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
     path.write_text(render("error_page.html", context), encoding="utf-8")
+
+
+def write_empty_error_page(links: Mapping[str, str], path: Path) -> None:
+    """So that a report's link to it leads somewhere before `icdlab evaluate` has run."""
+    with atomic(path) as scratch:
+        scratch.write_text(render("error_page.empty.html", {"links": links}), encoding="utf-8")
 
 
 def _model(errors: ExplainedErrors) -> dict[str, Any]:

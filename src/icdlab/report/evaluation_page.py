@@ -26,7 +26,7 @@ def write_evaluation_report(
         "tables": tables,
         "links": links,
         "broken_promises": deployment.broken_promises(result.deployments),
-        "kept_promises": deployment.kept_promises(result.deployments, result.is_validation),
+        "promises_in_brief": deployment.promises_in_brief(result.deployments, result.is_validation),
     }
     (out / INDEX).write_text(render("evaluation_page.html", context), encoding="utf-8")
 

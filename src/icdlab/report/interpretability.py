@@ -1,6 +1,6 @@
 """The tables of interpretability, and the case studies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from icdlab.evaluation.bootstrap import Interval
 from icdlab.explain.results import CaseStudy
+from icdlab.features.articles import Topic
 from icdlab.report.findings import Findings
 from icdlab.report.table import Table
 from icdlab.report.wording import p_value, with_interval
@@ -38,6 +39,18 @@ class ShownCase:
     title: str
     pieces: list[tuple[str, float]]  # the whole note, each piece with the share of methods that point at it
     views: list[MethodEvidence]
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """All that a report could show of the notes' own words."""
+
+    cases: Sequence[ShownCase] = ()
+    topics: Sequence[Topic] = ()
+    mined_concepts: Table | None = None  # of restricted notes
+
+    def __bool__(self) -> bool:
+        return bool(self.cases or self.topics or self.mined_concepts)
 
 
 def concept_measures(findings: Findings) -> dict[str, dict[str, Interval]]:
@@ -83,10 +96,13 @@ def rounding(findings: Findings) -> Table:
     return Table("rounding", "Rounding concept scores", note, ["Model", "Micro-F1 (tuned)", "MAP"], rows)
 
 
-def top_concepts(findings: Findings) -> Table:
+def top_concepts(findings: Findings, withheld: bool = False) -> Table:
+    """Those that the report may show, or the others. A model's own concepts are phrases that it mined from notes."""
     distinct: dict[str, dict[str, list[str]]] = {}
+    vocabulary, restricted = set(findings.concepts.names), findings.corpus.record.sensitivity == "restricted"
     for name, found in findings.interpretability.items():
-        if found.top_concepts and found.top_concepts not in distinct.values():
+        is_mined = not all(vocabulary.issuperset(concepts) for concepts in found.top_concepts.values())
+        if found.top_concepts and found.top_concepts not in distinct.values() and (restricted and is_mined) == withheld:
             distinct[name] = found.top_concepts
     rows = [[code, *(", ".join(found[code]) for found in distinct.values())] for code in findings.corpus.labels]
     note = "The five concepts most correlated with each code in train. Models with one vocabulary share a column."
@@ -144,8 +160,9 @@ def evidence_tables(findings: Findings) -> Iterator[Table]:
     )
 
 
-def case_studies(findings: Findings) -> list[ShownCase]:
-    return [_with_text(case, findings) for case in findings.explanation.cases]
+def quoted(findings: Findings) -> Quoted:
+    cases, mined = [_with_text(case, findings) for case in findings.explanation.cases], top_concepts(findings, True)
+    return Quoted(cases, findings.topics, mined if mined.rows else None)
 
 
 def _with_text(case: CaseStudy, findings: Findings) -> ShownCase:

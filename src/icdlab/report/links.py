@@ -7,10 +7,15 @@ from pathlib import Path
 from urllib.parse import quote
 
 INDEX, ERROR_PAGE = "index.html", "errors.html"
+DATA_DOCS_COPY = "data-docs"  # in a report
 EVALUATIONS = "evaluations"  # the folder of a workspace in which `icdlab evaluate` writes
 # As the pages write them. A user's text cannot match, since its angle brackets are escaped.
 NAVIGATION = re.compile(r'<nav class="pages">.*?</nav>', re.S)
 FILE_LINK = re.compile(r'<a href="([^"#][^"]*)">(.*?)</a>', re.S)
+
+
+def main_pages(report: Path, error_page: Path) -> dict[str, Path]:
+    return {"Report": report / INDEX, "Errors": error_page, "Data Docs": report / DATA_DOCS_COPY / INDEX}
 
 
 def relative_links(pages: Mapping[str, Path], folder: Path) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Each kept model's own card, tables and figures, which MLflow shows beside its version."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,21 +8,28 @@ from icdlab.evaluation.results import TrialResult
 from icdlab.evaluation.trials import Trial
 from icdlab.report import interpretability
 from icdlab.report.card import model_card
+from icdlab.report.deployment import broken_promises, operating_points
 from icdlab.report.figures import MODEL_FIGURES
 from icdlab.report.findings import Findings
+from icdlab.report.links import INDEX, relative_links
 from icdlab.report.model_paths import CARD, model_report
 from icdlab.report.rendering import draw, render
 from icdlab.report.table import Table
 from icdlab.report.wording import figure, metric_name, with_interval
 
 
-def write_model_pages(findings: Findings, report: Path) -> None:
+def write_model_pages(findings: Findings, report: Path, pages: Mapping[str, Path]) -> dict[str, Path]:
+    """Each links to `pages`. Returns them by their trials' names."""
+    written = {}
     for trial in findings.trials:
         if trial.model_folder:
-            _write(trial, findings, model_report(report, trial.variant, trial.key))
+            out = model_report(report, trial.variant, trial.key)
+            _write(trial, findings, out, relative_links({**pages, "Model card": out / CARD}, out))
+            written[trial.name] = out / INDEX
+    return written
 
 
-def _write(trial: Trial, findings: Findings, out: Path) -> None:
+def _write(trial: Trial, findings: Findings, out: Path, links: Mapping[str, str]) -> None:
     out.mkdir(parents=True)
     (out / CARD).write_text(model_card(trial, findings), encoding="utf-8")
     evaluation = findings.evaluation
@@ -32,13 +40,17 @@ def _write(trial: Trial, findings: Findings, out: Path) -> None:
     alone = replace(findings, trials=[trial], evaluation=evaluation.replace(models={trial.variant: result}))
     tables = [_intervals(result.trials[trial.seed], findings), _per_code(result.trials[trial.seed], findings)]
     if is_explained:  # only a variant's best seed is
+        tables.insert(0, operating_points(findings.deployment_of(trial)))
         tables += [*interpretability.evidence_tables(alone), *interpretability.concept_tables(alone)]
     tables = [table for table in tables if table.rows]
     for table in tables:
         table.save(out / "tables", findings.data)
     figures = draw(MODEL_FIGURES if is_explained else {}, alone, out / "figures", formats=("svg",))
-    context = {"name": trial.name, "f": findings, "tables": tables, "figures": figures}
-    (out / "index.html").write_text(render("model_page.html", context), encoding="utf-8")
+    context = {"name": trial.name, "f": findings, "tables": tables, "figures": figures, "links": links}
+    baseline = evaluation.baseline_warning("It", trial.record.score(evaluation.metric))
+    warnings = [baseline, *broken_promises(findings.deployment_of(trial)), trial.record.overlap_caveat]
+    context["warnings"] = list(filter(None, warnings))
+    (out / INDEX).write_text(render("model_page.html", context), encoding="utf-8")
 
 
 def _intervals(result: TrialResult, findings: Findings) -> Table:

@@ -1,5 +1,6 @@
 """Assembling the report: one page that needs no other file, and its tables and figures beside it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from icdlab.evaluation.long_tail import THIN_SUPPORT
@@ -7,18 +8,19 @@ from icdlab.files.atomic import atomic
 from icdlab.report import deployment, interpretability, provenance, results
 from icdlab.report.figures import FIGURES
 from icdlab.report.findings import Findings
+from icdlab.report.links import INDEX, relative_links
 from icdlab.report.model_page import write_model_pages
 from icdlab.report.rendering import draw, render
 from icdlab.report.table import Table
 
 
-def write_report(findings: Findings, out: Path, restricted_cases: Path) -> None:
-    """Case studies quote notes. Those of restricted data go to `restricted_cases`, and not into `out`."""
+def write_report(findings: Findings, out: Path, pages: Mapping[str, Path], restricted_page: Path) -> None:
+    """`pages` are those that link to each other. Words of restricted notes go to `restricted_page` alone."""
     tables = {table.name: table for table in _tables(findings) if table.rows}
     for table in tables.values():
         table.save(out / "tables", findings.data)
-    write_model_pages(findings, out)
-    cases, restricted = (interpretability.case_studies(findings), findings.corpus.record.sensitivity == "restricted")
+    model_pages = write_model_pages(findings, out, pages)
+    quoted, restricted = interpretability.quoted(findings), findings.corpus.record.sensitivity == "restricted"
     best = findings.evaluation.best_on_validation
     context = {
         "f": findings,
@@ -32,16 +34,17 @@ def write_report(findings: Findings, out: Path, restricted_cases: Path) -> None:
         "thin_support": THIN_SUPPORT,
         "hidden_groups": deployment.hidden_groups(findings.evaluation.deployments),
         "broken_promises": deployment.broken_promises(findings.evaluation.deployments),
-        "kept_promises": deployment.kept_promises(findings.evaluation.deployments),
-        "elsewhere": restricted_cases.name if restricted and cases else None,
+        "promises_in_brief": deployment.promises_in_brief(findings.evaluation.deployments),
+        "links": relative_links({words: page for words, page in pages.items() if page != out / INDEX}, out),
+        "model_links": relative_links(model_pages, out),
+        "elsewhere": restricted_page.name if restricted and quoted else None,
     }
-    (out / "index.html").write_text(
-        render("page.html", context | {"cases": [] if restricted else cases, "only_cases": False}), "utf-8"
-    )
-    restricted_cases.unlink(missing_ok=True)
-    if restricted and cases:
-        with atomic(restricted_cases) as scratch:
-            scratch.write_text(render("page.html", context | {"cases": cases, "only_cases": True}), "utf-8")
+    shown = interpretability.Quoted() if restricted else quoted
+    (out / INDEX).write_text(render("page.html", context | {"quoted": shown, "only_quoted": False}), "utf-8")
+    restricted_page.unlink(missing_ok=True)
+    if restricted and quoted:
+        with atomic(restricted_page) as scratch:
+            scratch.write_text(render("page.html", context | {"quoted": quoted, "only_quoted": True}), "utf-8")
 
 
 def _tables(findings: Findings) -> list[Table]:

@@ -2,7 +2,7 @@
 
 from icdlab.data.cohort_record import CohortRecord
 from icdlab.evaluation.results import Evaluation
-from icdlab.report.deployment import broken_promises, kept_promises
+from icdlab.report.deployment import broken_promises, promises_in_brief
 from icdlab.report.results import leaderboard, without_twins
 from icdlab.terminal import say, show_table
 
@@ -23,7 +23,7 @@ def show_summary(cohort: CohortRecord, evaluation: Evaluation, champion: str, wa
         show_table(apart.title, apart.header, apart.rows)
     for pair in evaluation.verdicts:
         say(pair.sentence)
-    for sentence in kept_promises(evaluation.deployments):
+    for sentence in promises_in_brief(evaluation.deployments):
         say(sentence)
     for sentence in broken_promises(evaluation.deployments):
         say(sentence, "bold red")

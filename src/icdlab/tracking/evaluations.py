@@ -5,9 +5,9 @@ from pathlib import Path
 from icdlab.evaluation.deployment import OperatingPoint
 from icdlab.evaluation.model_evaluation import ModelEvaluation
 from icdlab.files.hashing import hash_folder
-from icdlab.report.deployment import broken_promises, kept_promises
+from icdlab.report.deployment import broken_promises, promises_in_brief
 from icdlab.tracking.descriptions import Dataset, RunDescription, with_bounds
-from icdlab.tracking.runs import Run, Runs
+from icdlab.tracking.runs import Run, Runs, artifact_link
 from icdlab.tracking.tracker import Tracker
 
 
@@ -34,9 +34,9 @@ def log_evaluation(
                     _log_point(runs, run, point)
                 runs.log_pages(run, report, "report")
                 own = {name: model.use}
-                said = [*broken_promises(own), *kept_promises(own, result.is_validation), *result.notices]
+                said = [*broken_promises(own), *promises_in_brief(own, result.is_validation), *result.notices]
                 said += [pair.sentence for pair in result.comparisons if name in (pair.reference, pair.other)]
-                runs.set_description(run, {"Report": "report/index.html"}, said)
+                runs.set_description(run, {"Report": artifact_link(run, "report/index.html")}, said)
                 runs.close(run)
 
 

@@ -13,18 +13,19 @@ from typing import Any
 from icdlab.data.cohort_record import CohortRecord
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.results import HEADLINE, Evaluation
-from icdlab.evaluation.trials import MODEL, Trial, TrialRecord, by_variant
+from icdlab.evaluation.trials import MODEL, Trial, TrialRecord, best_trials, by_variant
 from icdlab.explain.results import Explanation
 from icdlab.files.hashing import hash_folder, hash_value
 from icdlab.models.manifest import read_manifest
 from icdlab.models.saved import OWN_CODE
 from icdlab.report.deployment import broken_promises
+from icdlab.report.links import DATA_DOCS_COPY, INDEX
 from icdlab.report.model_paths import CARD, model_report
 from icdlab.settings import flat
 from icdlab.tracking.delivery import deliver_left_behind
 from icdlab.tracking.descriptions import Dataset, Metrics, RunDescription, curve_metrics, summary_metrics, with_bounds
 from icdlab.tracking.registry import Registry
-from icdlab.tracking.runs import Run, Runs, sweep_tag
+from icdlab.tracking.runs import UNCOMMITTED, Run, Runs, artifact_link, run_link, sweep_tag
 from icdlab.tracking.tracker import Tracker
 from icdlab.tracking.trial_runs import describe_trial
 from icdlab.tracking.writers import hold_open
@@ -150,7 +151,9 @@ class Publisher:
             self.runs.log(
                 run, {f"val_{evaluation.metric}": result.validation, **with_bounds("test_", tested), **spread}
             )
-            self.runs.tag(run, {"still_improving": str(result.still_improving).lower()})
+            is_dirty = any(own and own.dirty for own in (Provenance.of_trial(trial.folder) for trial in trials))
+            flags = {"still_improving": result.still_improving, UNCOMMITTED: is_dirty}
+            self.runs.tag(run, {tag: str(flag).lower() for tag, flag in flags.items()})
             if run.info.status != "FINISHED":
                 self.runs.close(run)
         return run
@@ -193,17 +196,16 @@ class Publisher:
         evaluation, report = self.sweep.evaluation, self.sweep.report
         self.runs.log(run, {f"val_{evaluation.metric}": evaluation.models[evaluation.best_on_validation].validation})
         self.runs.log_pages(run, report, "report")
-        docs = sorted(page for page in report.glob("data-docs/*.html") if page.stem != "index")
-        pages = {"Report": report / "index.html"} | {f"Data Docs: {page.stem}": page for page in docs}
-        rows = [
-            f"[{name}](#/experiments/{self.runs.experiment}/runs/{row.info.run_id})" for name, row in variants.items()
-        ]
-        self.runs.set_description(
-            run,
-            {words: f"report/{page.relative_to(report).as_posix()}" for words, page in pages.items()},
-            [*(pair.sentence for pair in evaluation.verdicts), *broken_promises(evaluation.deployments)],
-            f"Models: {', '.join(rows)}.",
-        )
+        pages = {"Report": report / INDEX}
+        pages |= {
+            f"Data Docs of {own.stem}": own for own in sorted((report / DATA_DOCS_COPY).glob("*")) if own.name != INDEX
+        }
+        for trial in best_trials(self.sweep.trials, evaluation.metric):
+            pages[f"page of {trial.variant}"] = model_report(report, trial.variant, trial.key) / INDEX
+        links = {words: artifact_link(run, f"report/{page.relative_to(report)}") for words, page in pages.items()}
+        links |= {f"run of {name}": run_link(row) for name, row in variants.items()}
+        said = [*(pair.sentence for pair in evaluation.verdicts), *broken_promises(evaluation.deployments)]
+        self.runs.set_description(run, links, said)
 
     @contextmanager
     def _open(self, description: RunDescription, started: float | None = None) -> Iterator[Run]:

@@ -1,11 +1,11 @@
 """MLflow's runs. There is one for each key, ever: a sweep refers to its runs by a tag, and copies none."""
 
-import colorsys
 import json
 import shutil
 import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,18 +14,30 @@ from icdlab.files.atomic import scratch_path
 from icdlab.files.hashing import hash_value
 from icdlab.report.links import without_file_links
 from icdlab.report.wording import as_markdown
+from icdlab.tracking.colours import colour_of
 from icdlab.tracking.descriptions import Dataset, Kind, Metrics, RunDescription
 from icdlab.tracking.tracker import Tracker
 
 Run = Any  # MLflow's
 RECORD = "record"  # the folder of a run's artifacts from which it can be repeated
 APART = {"search": "-searches", "evaluation": "-evaluations"}  # these kinds have experiments of their own
-DESCRIPTION_LENGTH = 7000  # MLflow allows a tag 8,000 characters
+DESCRIPTION_LENGTH = 7900  # MLflow allows a tag 8,000 characters
 DESCRIBED = "icdlab.described"  # set last, so a run without it is described again
+LOOKS = "2"  # its value; runs of earlier releases have "true", and get today's colours and tags when next opened
+UNCOMMITTED = "uncommitted_changes"
 
 
 def sweep_tag(sweep: str) -> str:
     return f"sweep.{sweep}"
+
+
+def run_link(run: Run) -> str:
+    """Within MLflow's UI."""
+    return f"#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
+
+
+def artifact_link(run: Run, path: str) -> str:
+    return f"{run_link(run)}/artifacts/{quote(path, safe='/@+')}"
 
 
 class Runs:
@@ -54,6 +66,8 @@ class Runs:
             run = self.client.create_run(self._experiment_of(description.kind), start, tags, description.name)
         if DESCRIBED not in run.data.tags:
             self.describe(run, description)
+        elif run.data.tags[DESCRIBED] != LOOKS:
+            self._set_looks(run, description)
         if description.sweep:
             self.tag(run, {sweep_tag(description.sweep): description.kind})
         return run
@@ -70,7 +84,14 @@ class Runs:
         for name, text in files.items():
             self.client.log_text(run_id, text, f"{RECORD}/{name}")
         self.tag(run, _tags(description))
-        self.tag(run, {DESCRIBED: "true"})
+        self._set_looks(run, description)
+
+    def _set_looks(self, run: Run, description: RunDescription) -> None:
+        """Once, so that a colour which somebody picks stays. The UI shows no tag of git's but the commit."""
+        variant, provenance = description.variant, description.provenance
+        tags = {"mlflow.runColor": colour_of(variant, self.client, self.experiment)} if variant else {}
+        tags |= {UNCOMMITTED: str(provenance.dirty).lower()} if provenance else {}
+        self.tag(run, tags | {DESCRIBED: LOOKS})
 
     def set_params(self, run: Run, params: Mapping[str, Any]) -> None:
         """Values are JSON, but for text. MLflow allows no change of one, and no plus sign in a name."""
@@ -116,14 +137,19 @@ class Runs:
                 page.write_text(without_file_links(page.read_text(encoding="utf-8")), encoding="utf-8")
             self.client.log_artifacts(run.info.run_id, str(copy), place)
 
-    def set_description(self, run: Run, pages: Mapping[str, str], sentences: Sequence[str], more: str = "") -> None:
-        """Links to its artifacts, by their words; `more` as Markdown; and a list of as many sentences as fit."""
-        own = f"#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}/artifacts"
-        links = ", ".join(f"[{as_markdown(words)}]({own}/{quote(page, safe='/@+')})" for words, page in pages.items())
-        text = f"{links}. {more}".strip() + "\n\n" + "".join(f"- {as_markdown(own)}\n" for own in sentences)
-        if len(text) > DESCRIPTION_LENGTH:  # no verdict is cut off from its caveats
-            text = text[:DESCRIPTION_LENGTH].rpartition("\n- ")[0] + "\n- The report has the rest."
-        self.tag(run, {"mlflow.note.content": text})
+    def set_description(self, run: Run, links: Mapping[str, str], sentences: Sequence[str]) -> None:
+        """The first link, the sentences and the other links, as far as they fit whole."""
+        first, *others = (f"[{as_markdown(words)}]({address})" for words, address in links.items())
+        parts = [
+            f"{first}\n\n",
+            *(f"- {as_markdown(own)}\n" for own in sentences),
+            "\n",
+            *(f"{own} · " for own in others),
+        ]
+        ends = accumulate(map(len, parts))
+        kept = [part for part, end in zip(parts, ends, strict=True) if end <= DESCRIPTION_LENGTH]
+        rest = "\n\nThe report has the rest." * (len(kept) < len(parts))
+        self.tag(run, {"mlflow.note.content": "".join(kept).rstrip("· \n") + rest})
 
     def close(self, run: Run, error: str | None = None, at: float | None = None) -> None:
         if error:
@@ -160,10 +186,7 @@ def _tags(description: RunDescription) -> dict[str, str]:
         "kind": description.kind,
         "sensitivity": description.dataset.sensitivity,
     } | description.dataset.task.as_json()
-    if description.variant:
-        hue = int(hash_value(description.variant), 16) % 360 / 360
-        colour = "".join(f"{round(255 * part):02x}" for part in colorsys.hls_to_rgb(hue, 0.45, 0.7))
-        tags |= {"variant": description.variant, "mlflow.runColor": f"#{colour}"}
+    tags |= {"variant": description.variant} if description.variant else {}
     if own := description.provenance:
         tags |= {"icdlab.version": own.icdlab, "mlflow.source.git.dirty": str(own.dirty).lower()}
         tags |= {"mlflow.source.git.commit": own.commit} if own.commit else {}

@@ -10,6 +10,15 @@ POLICY = """<meta http-equiv="Content-Security-Policy" content="default-src 'non
 OUTSIDE = re.compile(r"<(script|style|footer|nav)\b.*?</\1>|<(link|img)\b[^>]*>|\shref=\"[^\"#][^\"]*\"", re.S)
 
 
+def copy_with_links(docs: Path, out: Path, links: Mapping[str, str]) -> None:
+    """Each page gains these links, by their words, at its top."""
+    anchors = " ".join(f'<a href="{escape(address)}">{escape(words)}</a>' for words, address in links.items())
+    out.mkdir()
+    for page in docs.iterdir():
+        top, body, rest = re.split(r"(<body[^>]*>)", page.read_text(encoding="utf-8"), maxsplit=1)
+        (out / page.name).write_text(f'{top}{body}<nav class="pages">{anchors}</nav>{rest}', encoding="utf-8")
+
+
 def make_offline(site: Path, out: Path, passed: Mapping[str, bool]) -> None:
     """A page of results for each suite, and an index, since the built one is drawn by a script."""
     out.mkdir()
