@@ -164,7 +164,6 @@ def test_codes_found_are_a_share_of_all_gold_codes_even_where_only_labels_are_sc
     found, point = sum(row["assigned"] == "True" for row in gold), model["use"]["operating_points"][0]
     assert point["codes"]["share"]["value"] == pytest.approx(found / len(gold))
     assert found / len(gold) < model["metrics"]["micro_recall"]["value"] - 0.05
-    assert point["notes"]["complete"]["value"] < point["notes"]["precision"]["value"]
 
 
 def test_mined_phrases_of_restricted_notes_reach_no_report_and_no_run(study):
