@@ -1,4 +1,4 @@
-"""Every metric of one trial, with 1,000 replicates, at the size of MIMIC-IV's full test set.
+"""Every metric of one trial at the size of MIMIC-IV's full test set, with 1,000 replicates of those that are compared.
 
 python -m benchmarks.many_codes
 """
@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.case import apart, timed
-from icdlab.evaluation.bootstrap import patient_weights
+from icdlab.evaluation.jackknife import Resamples
 from icdlab.evaluation.metrics import Scorer
-from icdlab.evaluation.scoring import measure
+from icdlab.evaluation.results import HEADLINE
+from icdlab.evaluation.scoring import ALL_METRICS, measure_run
 
 SHAPE = (19_802, 8000)
 
@@ -21,7 +22,8 @@ def evaluate(folder: Path, seed: int) -> float:
     random, rates = np.random.default_rng(seed), 2.1 / np.arange(8, SHAPE[1] + 8, dtype=np.float32)
     gold = random.random(SHAPE, np.float32) < rates
     scores = expit(np.log(rates) - 2 + np.float32(4.5) * gold + 2 * random.standard_normal(SHAPE, np.float32))
-    return timed(lambda: measure(Scorer(gold, scores), patient_weights(np.arange(SHAPE[0]), 1000, seed), 0.3))[0]
+    resamples = Resamples(np.arange(SHAPE[0]), 1000, seed)
+    return timed(lambda: measure_run(Scorer(gold, scores), resamples, 0.5, 0.3, ALL_METRICS, HEADLINE))[0]
 
 
 if __name__ == "__main__":

@@ -1,10 +1,20 @@
-"""Simulated test sets and models, whose truth is known."""
+"""Simulated test sets and models, whose truth is known. `python tests/simulation.py` prints the docs' tables."""
+
+import argparse
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from building import REAL_DATA
 from scipy.special import expit
+from sklearn.feature_extraction.text import TfidfVectorizer
 
-from icdlab.evaluation.bootstrap import patient_weights
-from icdlab.evaluation.comparisons import Runs, compare
+from icdlab.evaluation.bootstrap import RISK
+from icdlab.evaluation.comparisons import Runs, difference
+from icdlab.evaluation.jackknife import Resamples
 from icdlab.evaluation.metrics import Scorer
 from icdlab.evaluation.operating import Claims, Ladder
 from icdlab.evaluation.scoring import runs_at
@@ -12,6 +22,8 @@ from icdlab.evaluation.scoring import runs_at
 COMMON = np.linspace(0.1, 0.4, 8)
 LONG_TAIL = 0.3 / np.arange(1, 41) ** 1.3
 LONGER_TAIL = 0.3 / np.arange(1, 121) ** 1.2
+TWO_THIN = np.r_[np.linspace(0.05, 0.3, 22), 0.008, 0.004]
+RATES = [f"{mean}_{rate}" for mean in ("macro", "micro") for rate in ("f1", "precision", "recall", "auc")]
 
 
 def sample(random, patients, rates=COMMON):
@@ -28,20 +40,115 @@ def model(random, gold, noise, skill=3.0, spread=0.0):
     return expit(own * gold - 2 + noise + 0.4 * random.normal(size=gold.shape))
 
 
-def coverage(repeats, metrics, rates=COMMON, skill=3.0, caution=0.0):
-    """A cautious model has few false alarms."""
-    random = np.random.default_rng(0)
+@dataclass(frozen=True)
+class Synthetic:
+    rates: np.ndarray
+    skill: float | np.ndarray = 3.0  # an array has one for each code
+    caution: float = 0.0  # a cautious model has few false alarms
+    patients: int = 250
+    seeds: int = 1
+    spread: float = 0.0  # of skill, between seeds
+    gap: float = 0.3  # by which the second model's skill is lower
 
-    def test_set(patients):
-        patient, gold, noise = sample(random, patients, rates)
-        return patient, Scorer(gold, model(random, gold, noise - caution, skill))
+    def draw(self, random):
+        """Each note's patient, the gold codes, and two models' scores by seed."""
+        patient, gold, noise = sample(random, self.patients, self.rates)
+        models = [
+            [model(random, gold, noise - self.caution, skill, self.spread) for _ in range(self.seeds)]
+            for skill in (self.skill, self.skill - self.gap)
+        ]
+        return patient, gold, models
 
-    truth, covered = test_set(60_000)[1].point(names=metrics), dict.fromkeys(metrics, 0)
+
+@dataclass(frozen=True)
+class Resampled:
+    """Test sets drawn from a real corpus, which stands in for all notes."""
+
+    table: str
+    codes: int  # the commonest so many
+    patients: int
+
+    def draw(self, random):
+        gold, *models = real_predictions(self.table, self.codes)
+        notes = random.integers(len(gold), size=self.patients)
+        return np.arange(self.patients), gold[notes], [[scores[notes]] for scores in models]
+
+
+@cache
+def real_predictions(table, codes):
+    """Gold codes, and two ridge regressions' scores for each note from a fit without it."""
+    path = REAL_DATA / table
+    notes = (pd.read_json(path, lines=True) if ".jsonl" in table else pd.read_csv(path))[:3000]
+    lists = [own.split(";") if isinstance(own, str) else own for own in notes.codes.fillna("")]
+    labels = [code for code, _ in Counter(code for own in lists for code in own if code).most_common(codes)]
+    gold, models = np.array([[label in own for label in labels] for own in lists]), []
+    for options in ({"sublinear_tf": True}, {"binary": True, "max_features": 4000}):
+        words = TfidfVectorizer(min_df=2, **options).fit_transform(notes.text)
+        inverse = np.linalg.inv((words @ words.T).toarray() + 0.3 * np.eye(len(gold)))
+        models.append(gold - inverse @ gold / np.diag(inverse)[:, None] + 0.25)  # assigned from 0.25 up
+    return gold, *models
+
+
+SCENARIOS: dict[str, Synthetic | Resampled] = {
+    "common": Synthetic(COMMON),
+    "long tail": Synthetic(LONG_TAIL),
+    "longer tail": Synthetic(LONGER_TAIL, 4, 1.8),
+    "two thin": Synthetic(TWO_THIN, 4, 0.5),
+    "near perfect": Synthetic(TWO_THIN, 5.2, 1.2),
+    "40 patients": Synthetic(COMMON, 4, 0.5, patients=40),
+    "thin and hard": Synthetic(TWO_THIN, np.r_[[5.2] * 22, 3, 3], 1.2),
+    "thin and missed": Synthetic(np.r_[np.linspace(0.05, 0.3, 20), [0.008] * 4], np.r_[[4.5] * 20, [1] * 4], 1.5),
+    "OHSUMED": Resampled("ohsumed/ohsumed.csv.gz", 23, 200),
+    "CANTEMIST": Resampled("cantemist/notes.csv.gz", 100, 250),
+    # These played no part in choosing the method.
+    "fading skill": Synthetic(0.25 / np.arange(1, 51), np.linspace(4.5, 2.5, 50), 1.2, patients=600),
+    "weak": Synthetic(0.3 / np.arange(1, 21) ** 1.5, 1.5, 0.5, patients=120),
+    "MTSamples": Resampled("mtsamples/labelled.jsonl.gz", 50, 200),
+    "3 seeds": Synthetic(TWO_THIN[10:], 4, 0.5, seeds=3, spread=0.1),
+    "5 seeds": Synthetic(LONG_TAIL[::3], 4, 1.2, seeds=5, spread=0.1),
+    "3 unlike seeds": Synthetic(COMMON[::2], patients=150, seeds=3, spread=0.4),
+}
+
+
+class Outcome(NamedTuple):
+    coverage: float  # of the figure's mean over test sets
+    width: float  # the mean, over the 3.92 standard deviations that the figure's true spread calls for
+    of_all_notes: float  # coverage of the figure on 30,000 patients
+    bias: float  # the mean over test sets, less that figure
+
+
+def simulate(scenario, repeats, metrics=RATES, seed=2027):
+    """By metric, the outcomes for the first model's figure and for its paired difference from the second."""
+    random, found = np.random.default_rng(seed), []
     for repeat in range(repeats):
-        patient, scorer = test_set(250)
-        for name, runs in runs_at(scorer, patient_weights(patient, 1000, repeat), 0.5, metrics).items():
-            covered[name] += runs.interval.low <= truth[name] <= runs.interval.high
-    return {name: count / repeats for name, count in covered.items()}
+        first, second = measured(scenario, random, repeat, metrics)
+        intervals = [(first[name].interval, difference(first[name], second[name]).interval()) for name in metrics]
+        found.append([[(own.value, own.low, own.high) for own in pair] for pair in intervals])
+    _, gold, models = replace(scenario, patients=30_000).draw(random)
+    first, second = (np.mean([list(Scorer(gold, s).point(0.5, metrics).values()) for s in own], 0) for own in models)
+    values, lows, highs = np.moveaxis(np.array(found, float), -1, 0)  # each is repeats x metrics x 2
+    truths = np.nanmean(values, axis=0), np.column_stack([first, first - second])
+    coverage, of_all_notes = (((lows <= truth) & (truth <= highs)).mean(axis=0) for truth in truths)
+    width = np.nanmean(highs - lows, axis=0) / (3.92 * np.nanstd(values, axis=0))
+    outcomes = np.stack([coverage, width, of_all_notes, truths[0] - truths[1]], axis=-1).tolist()
+    return {name: (Outcome(*figure), Outcome(*gap)) for name, (figure, gap) in zip(metrics, outcomes, strict=True)}
+
+
+def measured(scenario, random, repeat, metrics):
+    """Two models' runs on one new test set, by metric."""
+    patient, gold, models = scenario.draw(random)
+    resamples = Resamples(patient, seed=repeat)
+    by_seed = [[runs_at(Scorer(gold, scores), resamples, 0.5, metrics) for scores in seeds] for seeds in models]
+    return [{name: Runs.of_seeds([seed[name] for seed in seeds]) for name in metrics} for seeds in by_seed]
+
+
+def called_different(scenario, repeats, metrics=("macro_f1",), seed=2028):
+    """By metric, the share of test sets with a verdict. With a gap of 0, all are false."""
+    random, called = np.random.default_rng(seed), Counter()
+    for repeat in range(repeats):
+        first, second = measured(scenario, random, repeat, metrics)
+        called.update({name: difference(first[name], second[name]).p < RISK for name in metrics})
+    return {name: called[name] / repeats for name in metrics}
 
 
 def promises_kept(repeats, precision, patients=250):
@@ -58,29 +165,50 @@ def promises_kept(repeats, precision, patients=250):
     return kept / repeats, promised / repeats
 
 
-def called_different(repeats, seeds, spread, gap=0.0):
-    random, called = np.random.default_rng(1), 0
-    for repeat in range(repeats):
-        patient, gold, noise = sample(random, 150)
-        weights = patient_weights(patient, 100, repeat)
+def show(title, header, rows):
+    print(f"\n| {' | '.join([title, *header])} |\n{'|---' * (1 + len(header))}|")
+    for name, cells in rows:
+        print(f"| {' | '.join([name, *cells])} |", flush=True)
 
-        def runs(skill, gold=gold, noise=noise, weights=weights):
-            scorers = (Scorer(gold, model(random, gold, noise, skill, spread)) for _ in range(seeds))
-            return Runs(np.array([scorer.compute(weights, 0.5, ["macro_f1"])["macro_f1"] for scorer in scorers]))
 
-        called += compare({"a": runs(3 + gap), "b": runs(3)}, "a", "macro_f1", 150)[0].verdict != "not distinguishable"
-    return called / repeats
+def show_intervals(names, repeats, seed):
+    metrics = [*RATES, "precision_at_5", "map"]
+    results = {name: simulate(SCENARIOS[name], repeats, metrics, seed) for name in names}
+
+    def table(title, side, cell, shown=metrics):
+        show(title, shown, [(name, [cell(own[key][side]) for key in shown]) for name, own in results.items()])
+
+    for side, title in enumerate(("Figure", "Difference")):
+        table(title, side, lambda own: f"{100 * own.coverage:.1f} / {own.width:.2f}")
+    table("All notes", 0, lambda own: f"{100 * own.of_all_notes:.0f} ({own.bias:+.3f})", metrics[:8])
+
+
+def show_verdicts(repeats, seed):
+    def shares(scenario, metrics):
+        return [f"{share:.1%}" for share in called_different(replace(scenario, gap=0), repeats, metrics, seed).values()]
+
+    names, spreads = ("common", "long tail", "near perfect", "40 patients"), (0, 0.1, 0.4)
+    show("False verdicts", RATES, ((name, shares(SCENARIOS[name], RATES)) for name in names))
+    rows = (
+        (f"{seeds} seeds", [shares(Synthetic(COMMON, 3, 0, 150, seeds, own), ["macro_f1"])[0] for own in spreads])
+        for seeds in (2, 3, 10)
+    )
+    show("False verdicts, by spread", list(map(str, spreads)), rows)
 
 
 if __name__ == "__main__":
-    names = ["macro_f1", "micro_f1", "macro_auc", "micro_auc", "precision_at_5", "map"]
-    print("coverage, common codes:", coverage(1000, names))
-    print("coverage, long tail:", coverage(1000, names, LONG_TAIL))
-    print("coverage, longer tail, cautious model:", coverage(1000, names, LONGER_TAIL, skill=4, caution=1.8))
-    for precision in (0.8, 0.9, 0.95):
-        print(f"precision {precision}, kept and promised:", promises_kept(1000, precision))
-    for seeds in (2, 3, 10):
-        print(
-            f"equal models called different, {seeds} seeds:",
-            {s: called_different(1000, seeds, s) for s in (0, 0.1, 0.4)},
-        )
+    parser = argparse.ArgumentParser()
+    parser.add_argument("tables", nargs="*", default=["intervals", "verdicts", "promises"])
+    parser.add_argument("--scenario", action="append", choices=SCENARIOS)
+    parser.add_argument("--repeats", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2027)
+    given = parser.parse_args()
+    if "intervals" in given.tables:
+        real = {name: own for name, own in SCENARIOS.items() if isinstance(own, Resampled)}
+        if missing := [name for name, own in real.items() if not (REAL_DATA / own.table).exists()]:
+            print(f"{REAL_DATA} lacks the corpora for {', '.join(missing)}; ICDLAB_TEST_DATA names that folder.")
+        show_intervals([name for name in given.scenario or SCENARIOS if name not in missing], given.repeats, given.seed)
+    if "verdicts" in given.tables:
+        show_verdicts(given.repeats, given.seed + 1)
+    for precision in (0.8, 0.9, 0.95) if "promises" in given.tables else ():
+        print(f"precision {precision}, kept and promised:", promises_kept(given.repeats, precision))

@@ -2,17 +2,13 @@
 
 import numpy as np
 import pytest
-from simulation import LONG_TAIL, coverage, promises_kept
+from simulation import promises_kept
 
-from icdlab.evaluation.bootstrap import patient_weights
 from icdlab.evaluation.calibration import Calibration
 from icdlab.evaluation.groups import measure_groups
+from icdlab.evaluation.jackknife import Resamples
 from icdlab.evaluation.metrics import Scorer
 from icdlab.evaluation.operating import Claims, Ladder
-
-
-def test_macro_intervals_hold_on_a_long_tail():
-    assert min(coverage(100, ["macro_f1", "macro_auc"], LONG_TAIL).values()) >= 0.92
 
 
 def test_a_promised_precision_holds_on_new_notes():
@@ -39,9 +35,7 @@ def test_groups_have_their_gap_and_small_ones_are_not_even_named():
     wards = np.array(["East"] * 50 + ["east "] * 10 + ["West"] * 60 + ["Dr. Rare's"] * 5)
     scores = np.where((wards == "West") & (np.arange(125) % 2 == 0), 0.1, 0.9)[:, None]
     patients, columns = np.arange(125), {"ward": wards.tolist(), "age": list(map(str, range(125)))}
-    ward, age = measure_groups(
-        Scorer(np.ones((125, 1)), scores), patient_weights(patients, 200, 0), 0.5, patients, columns
-    )
+    ward, age = measure_groups(Scorer(np.ones((125, 1)), scores), Resamples(patients), 0.5, columns)
     assert [(own.name, own.notes, own.rates["micro_recall"].value) for own in ward.groups] == [
         ("East", 60, 1),
         ("West", 60, 0.5),

@@ -49,6 +49,18 @@ def test_aucs_and_map_agree_with_scikit_learn(task):
 
 
 @given(tasks())
+def test_the_lowest_rank_is_the_auc_of_the_lowest_positive(task):
+    def lowest(gold, scores):
+        if gold.all() or not gold.any():
+            return np.nan
+        return sk.roc_auc_score([1] + [0] * (~gold).sum(), [scores[gold].min(), *scores[~gold]])
+
+    gold, scores = task
+    same(Scorer(gold, scores).lowest_rank(pooled=False), list(map(lowest, gold.T, scores.T, strict=True)))
+    same(Scorer(gold, scores).lowest_rank(pooled=True), [lowest(gold.ravel(), scores.ravel())])
+
+
+@given(tasks())
 def test_tied_codes_share_the_places_at_a_cut_off(task):
     gold, scores = task
     ours, coded = Scorer(gold, scores).point(), gold.any(axis=1)

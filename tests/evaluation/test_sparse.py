@@ -29,6 +29,8 @@ def test_every_metric_is_that_of_the_whole_matrix(seed, all_codes):
     expected, found = (scorer.compute(weights, 0.4, METRICS) for scorer in (dense, sparse))
     for metric in METRICS:
         assert found[metric] == pytest.approx(expected[metric], nan_ok=True), metric
+    for pooled in (True, False):
+        assert sparse.lowest_rank(pooled) == pytest.approx(dense.lowest_rank(pooled), nan_ok=True)
     for name, values in dense.per_code(0.4).items():
         assert sparse.per_code(0.4)[name] == pytest.approx(values, nan_ok=True), name
     best = max(dense.point(threshold, ["macro_f1"])["macro_f1"] for threshold in GRID)

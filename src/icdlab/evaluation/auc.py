@@ -35,6 +35,10 @@ class Ranking:
         step = int(np.clip(CELLS // max(1, len(self.group_of_level)), 32, 64))
         return np.concatenate([self._auc(weights[start : start + step]) for start in range(0, len(weights), step)])
 
+    def above_lowest(self) -> np.ndarray:
+        """For each group, how many negatives outrank its lowest positive. A tie counts half."""
+        return np.asarray(self.by_group @ self.negatives.sum(axis=1, dtype=float))
+
     def _auc(self, weights: np.ndarray) -> np.ndarray:
         columns = np.ascontiguousarray(weights.T, np.float32)  # sums of small whole numbers and halves are exact
         positives = (self.positives @ columns).astype(float)

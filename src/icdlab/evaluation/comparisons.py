@@ -1,42 +1,43 @@
 """Is one model better than another, given both the test set's noise and the seeds'?
 
-Seeds are neither resampled nor paired by number. Their variance is added to the paired bootstrap's,
+Seeds are neither resampled nor paired by number. Their variance is added to that of the paired jackknife,
 and Welch's t allows for how few of them there are.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.stats import t
 
-from icdlab.evaluation.bootstrap import LEVEL, Interval, paired_test, rate_interval
-from icdlab.evaluation.long_tail import Allowance
+from icdlab.evaluation.bootstrap import RISK, Interval, paired_test
+from icdlab.evaluation.jackknife import NO_REACH, Estimate, Variance
 from icdlab.evaluation.metrics import LOWER_IS_BETTER
+from icdlab.evaluation.reach import Reach
 from icdlab.files.records import Number, Record
 
 MAX_SEEDS = 1000
-NO_ALLOWANCE = Allowance()
 
 
 @dataclass(frozen=True)
 class Runs:
-    """One model's values of one metric: seeds x (1 + replicates), under shared `patient_weights`."""
+    """One model's values of one metric, under `Resamples` that all models share."""
 
-    values: np.ndarray
+    values: np.ndarray  # seeds x rows of the jackknife
+    reach: Reach = NO_REACH
+    bootstrap: np.ndarray | None = None  # the seeds' mean under the bootstrap; only verdicts need it
     seeded: bool = True  # False if another seed would give the same model
-    allowance: Allowance = NO_ALLOWANCE  # for codes with few test notes
 
     @classmethod
     def of_seeds(cls, seeds: Sequence[Runs], seeded: bool = True) -> Runs:
-        values = np.concatenate([seed.values for seed in seeds])
-        return cls(values, seeded, Allowance.mean([seed.allowance for seed in seeds]))
+        values, reach = np.concatenate([seed.values for seed in seeds]), np.mean([seed.reach for seed in seeds], axis=0)
+        drawn = [seed.bootstrap for seed in seeds if seed.bootstrap is not None]
+        return cls(values, Reach(*reach.tolist()), np.mean(drawn, axis=0) if drawn else None, seeded)
 
     @property
     def interval(self) -> Interval:
-        """Of a single seed."""
-        return self.allowance.widen(rate_interval(self.mean))
+        """Of the mean over seeds. It allows for patients and, if there are several, seeds."""
+        return Estimate.of(self.mean, self.reach, *self.seed_variance()).interval().clipped()
 
     @property
     def seeds(self) -> int:
@@ -47,12 +48,28 @@ class Runs:
         return np.asarray(self.values.mean(axis=0))
 
     @property
-    def deviation(self) -> float:
-        return float(self.values[:, 0].std(ddof=1)) if self.seeds > 1 else 0.0
+    def deviation(self) -> float | None:
+        return float(self.values[:, 0].std(ddof=1)) if self.seeds > 1 else None
 
     @property
     def unknown_spread(self) -> bool:
         return self.seeded and self.seeds == 1
+
+    @property
+    def merged(self) -> Runs:
+        """The mean of these very seeds as one run, whose interval allows for patients only."""
+        return Runs(self.mean[None], self.reach, self.bootstrap, seeded=False)
+
+    def seed_variance(self, at_least: int = 0) -> list[Variance]:
+        """Of the mean over these seeds, or over `at_least` so many like them. One seed gives none."""
+        seeds = max(self.seeds, at_least)
+        return [] if self.deviation is None else [Variance(self.deviation**2 / seeds, seeds - 1)]
+
+
+def difference(first: Runs, second: Runs, seeds: int = 0) -> Estimate:
+    """`seeds` supposes at least so many of each model that has several."""
+    variances = first.seed_variance(seeds) + second.seed_variance(seeds)
+    return Estimate.of(first.mean - second.mean, first.reach.minus_paired(second.reach), *variances)
 
 
 class SeedMean(Interval):
@@ -69,13 +86,14 @@ class Comparison(Record):
     reference: str
     other: str
     metric: str
-    difference: Interval
+    difference: Interval  # at `level`, so it leaves out 0 just when there is a verdict
+    level: float = 1 - RISK  # higher where Holm's correction asks for more
     p: float
-    method: Literal["welch", "paired bootstrap"]
-    paired_bootstrap: PairedTest  # of patients alone
+    method: Literal["jackknife", "welch", "paired bootstrap"]  # the last two are in older records
+    paired_bootstrap: PairedTest  # ShifaMind's appendix C, of patients alone
     this_run_only: bool
     seeds_needed: int | None
-    least_p: float = 0.0  # that so many replicates can give
+    least_p: float = 0.0  # that is stated
     unseeded: list[str] = []  # of the two, those that every seed gives alike
     p_holm: float = 1.0
     verdict: Literal["better", "worse", "not distinguishable"] = "not distinguishable"
@@ -90,32 +108,15 @@ class Pair(NamedTuple):
     other_runs: Runs
 
 
-def summarise(runs: Runs, patients: int) -> SeedMean:
-    """The mean over seeds, with an interval that allows for patients and, if there are several, seeds."""
-    if runs.seeds == 1:
-        return SeedMean(**runs.interval.as_json())
-    bounds = runs.allowance.widen(_welch(runs.mean, [(runs.deviation, runs.seeds)], patients)[0])
-    return SeedMean(**bounds.as_json(), sd=runs.deviation)
+def summarise(runs: Runs) -> SeedMean:
+    return SeedMean(**runs.interval.as_json(), sd=runs.deviation)
 
 
-def compare(models: Mapping[str, Runs], reference: str, metric: str, patients: int) -> list[Comparison]:
-    """`reference` minus each other model. These comparisons are the family for Holm's correction."""
-    family = [Pair(reference, models[reference], name, runs) for name, runs in models.items() if name != reference]
-    return correct(family, metric, patients)
-
-
-def correct(family: Sequence[Pair], metric: str, patients: int) -> list[Comparison]:
-    """With verdicts after Holm's correction."""
-    comparisons = [_compare_pair(pair, metric, patients, len(family)) for pair in family]
-    return list(map(_judged, comparisons, holm([comparison.p for comparison in comparisons]), strict=True))
-
-
-def _judged(comparison: Comparison, p_holm: float) -> Comparison:
-    comparison = comparison.replace(p_holm=p_holm)
-    if p_holm < 1 - LEVEL:
-        gain = (comparison.difference.value or 0) * (-1 if comparison.metric in LOWER_IS_BETTER else 1)
-        comparison = comparison.replace(verdict="better" if gain > 0 else "worse", seeds_needed=None)
-    return comparison.replace(sentence=_sentence(comparison))
+def correct(family: Sequence[Pair], metric: str) -> list[Comparison]:
+    """With verdicts after Holm's correction, and intervals at the risk of the step where it stopped."""
+    corrected = holm([_p(pair) for pair in family])
+    risk = RISK / max(1, sum(p >= RISK for p in corrected))
+    return [_compare_pair(pair, metric, p, risk, len(family)) for pair, p in zip(family, corrected, strict=True)]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -124,52 +125,53 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(p) for p in np.minimum(1, stepped)[np.argsort(order)]]
 
 
-def _compare_pair(pair: Pair, metric: str, patients: int, family: int) -> Comparison:
+def _compare_pair(pair: Pair, metric: str, p_holm: float, risk: float, family: int) -> Comparison:
     first, second = pair.reference_runs, pair.other_runs
-    differences = first.mean - second.mean
-    paired, paired_p = paired_test(differences)
-    spreads = [(runs.deviation, runs.seeds) for runs in (first, second) if runs.seeds > 1]
-    bounds, p = _welch(differences, spreads, patients) if spreads else (paired, paired_p)
-    one_run = first.unknown_spread or second.unknown_spread
-    return Comparison(
+    estimate, (paired, paired_p) = difference(first, second), paired_test(_bootstrap_differences(pair))
+    bounds = estimate.interval(risk).clipped(-1)
+    one_run, is_decided = first.unknown_spread or second.unknown_spread, p_holm < RISK
+    is_ahead = (estimate.value > 0) != (metric in LOWER_IS_BETTER)
+    comparison = Comparison(
         reference=pair.reference,
         other=pair.other,
         metric=metric,
-        difference=bounds,
-        p=p,
-        method="welch" if spreads else "paired bootstrap",
+        difference=bounds if _least_p(pair) < risk else bounds.replace(low=-1.0, high=1.0),
+        level=1 - risk,
+        p=_p(pair),
+        p_holm=p_holm,
+        verdict=("better" if is_ahead else "worse") if is_decided else "not distinguishable",
+        method="jackknife",
         paired_bootstrap=PairedTest(**paired.as_json(), p=paired_p),
         this_run_only=one_run,
-        least_p=2 / len(differences),
+        least_p=_least_p(pair),
         unseeded=[name for name, runs in ((pair.reference, first), (pair.other, second)) if not runs.seeded],
-        seeds_needed=None if one_run else _seeds_needed(differences, spreads, patients, family),
+        seeds_needed=None if one_run or is_decided else _seeds_needed(pair, family),
     )
+    return comparison.replace(sentence=_sentence(comparison))
 
 
-def _welch(values: np.ndarray, spreads: Sequence[tuple[float, int]], patients: int) -> tuple[Interval, float]:
-    value, replicates = float(values[0]), values[1:][np.isfinite(values[1:])]
-    if len(replicates) < 2 or not np.isfinite(value):
-        return Interval(value=value), 1.0
-    parts = [(deviation**2 / seeds, seeds - 1) for deviation, seeds in spreads]
-    parts.append((replicates.var(ddof=1), max(1, min(patients, len(replicates)) - 1)))
-    variance = sum(part for part, _ in parts)
-    floor = 2 / (len(replicates) + 1)  # part of the variance comes from the replicates, so they limit p here too
-    if variance < 1e-24:
-        return Interval(value=value, low=value, high=value), 1.0 if abs(value) < 1e-12 else floor
-    freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-    margin = t.ppf((1 + LEVEL) / 2, freedom) * variance**0.5
-    p = 2 * t.sf(abs(value) / variance**0.5, freedom)
-    return Interval(value=value, low=value - margin, high=value + margin), min(1.0, max(floor, float(p)))
+def _bootstrap_differences(pair: Pair) -> np.ndarray:
+    first, second = pair.reference_runs.bootstrap, pair.other_runs.bootstrap
+    assert first is not None and second is not None, "the metric was not measured as one that is compared"
+    return np.asarray(first - second)
 
 
-def _seeds_needed(
-    differences: np.ndarray, spreads: Sequence[tuple[float, int]], patients: int, family: int
-) -> int | None:
+def _least_p(pair: Pair) -> float:
+    """No lower than the bootstrap beside it can resolve, nor than the chance that all patients side with one model."""
+    patients = len(pair.reference_runs.mean) - 1
+    return max(2 / len(_bootstrap_differences(pair)), 2 * 0.5**patients)
+
+
+def _p(pair: Pair, seeds: int = 0) -> float:
+    return min(1.0, max(difference(pair.reference_runs, pair.other_runs, seeds).p, _least_p(pair)))
+
+
+def _seeds_needed(pair: Pair, family: int) -> int | None:
     """Seeds per model at which the gap seen now would be significant; None if no number would do."""
-    seeds = min((count for _, count in spreads), default=MAX_SEEDS) + 1
+    counts = [runs.seeds for runs in (pair.reference_runs, pair.other_runs) if runs.seeds > 1]
+    seeds = min(counts, default=MAX_SEEDS) + 1
     while seeds <= MAX_SEEDS:
-        grown = [(deviation, max(seeds, count)) for deviation, count in spreads]
-        if _welch(differences, grown, patients)[1] * family < 1 - LEVEL:
+        if _p(pair, seeds) * family < RISK:
             return seeds
         seeds += 1 + seeds // 10
     return None

@@ -4,11 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from icdlab.evaluation.bootstrap import Interval, rate_interval, ratio_interval
+from icdlab.evaluation.bootstrap import Interval
 from icdlab.evaluation.groups import Grouping
+from icdlab.evaluation.jackknife import Resamples
 from icdlab.evaluation.metrics import Scorer
 from icdlab.evaluation.operating import PRECISIONS, Claims
 from icdlab.evaluation.reliance import Reliance
+from icdlab.evaluation.scoring import runs_at
 from icdlab.evaluation.sparse import rescored
 from icdlab.files.records import Record
 
@@ -57,7 +59,7 @@ class Deployment(Record):
 
 
 def check_operating_points(
-    reliance: Reliance, scorer: Scorer, weights: np.ndarray, tuned: float, all_gold: np.ndarray, asked: float | None
+    reliance: Reliance, scorer: Scorer, resamples: Resamples, tuned: float, all_gold: np.ndarray, asked: float | None
 ) -> list[OperatingPoint]:
     """`tuned` is the threshold that `reliance` was fitted at, and `all_gold` counts each note's gold codes."""
     claims = Claims.of_notes(scorer, np.arange(len(all_gold)), tuned)
@@ -66,8 +68,8 @@ def check_operating_points(
     def passing(threshold: float, passed: np.ndarray, right: np.ndarray, found: np.ndarray, of: np.ndarray) -> Passed:
         return Passed(
             threshold=threshold,
-            share=ratio_interval(weights, found, of),
-            precision=ratio_interval(weights, right, passed, np.nan),
+            share=resamples.rate(found, of),
+            precision=resamples.rate(right, passed, np.nan),
             passed=int(passed.sum()),
             right=int(right.sum()),
             total=int(of.sum()),
@@ -84,7 +86,7 @@ def check_operating_points(
             return None
         cleared = claims.scores > threshold
         right = cleared & claims.right
-        complete = None if is_all_scored.all() else ratio_interval(weights, right & is_all_scored, cleared, np.nan)
+        complete = None if is_all_scored.all() else resamples.rate(right & is_all_scored, cleared, np.nan)
         return passing(threshold, cleared, right, cleared, np.ones(len(cleared))).replace(complete=complete)
 
     return [
@@ -98,8 +100,8 @@ def check_operating_points(
     ]
 
 
-def check_calibration(reliance: Reliance, scorer: Scorer, weights: np.ndarray) -> tuple[Reliability, Interval]:
+def check_calibration(reliance: Reliance, scorer: Scorer, resamples: Resamples) -> tuple[Reliability, Interval]:
     """The calibrated probabilities by bin, and their error."""
     calibrated = rescored(scorer, reliance.calibration.of(scorer.scores))
-    error = rate_interval(calibrated.compute(weights, 0.5, ["calibration_error"])["calibration_error"])
+    error = runs_at(calibrated, resamples, 0.5, ["calibration_error"])["calibration_error"].interval
     return Reliability(**{name: own.tolist() for name, own in calibrated.reliability().items()}), error

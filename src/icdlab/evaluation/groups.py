@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from icdlab.evaluation.bootstrap import Interval, paired_test, ratio_interval
-from icdlab.evaluation.metrics import Scorer, rate_parts, ratio
+from icdlab.evaluation.bootstrap import Interval
+from icdlab.evaluation.jackknife import Estimate, Resamples
+from icdlab.evaluation.metrics import Scorer, rate_parts
 from icdlab.files.records import Record
 
 LEAST_PATIENTS = 20  # a smaller group is neither shown nor named
@@ -28,7 +29,7 @@ class Grouping(Record):
 
 
 def measure_groups(
-    scorer: Scorer, weights: np.ndarray, threshold: float, patients: np.ndarray, columns: Mapping[str, Sequence[str]]
+    scorer: Scorer, resamples: Resamples, threshold: float, columns: Mapping[str, Sequence[str]]
 ) -> list[Grouping]:
     """`columns` has each note's group, by what they go by."""
     counts = np.column_stack(scorer.decisions(threshold).by_note)
@@ -36,15 +37,17 @@ def measure_groups(
     def parts(members: np.ndarray, rate: str) -> tuple[np.ndarray, np.ndarray]:
         return rate_parts(*(members[:, None] * counts).T)[rate.removeprefix("micro_")]
 
-    def f1(members: np.ndarray) -> np.ndarray:
-        return ratio(*(weights @ part for part in parts(members, "f1")))
+    def gap_to_others(members: np.ndarray) -> Interval:
+        ours, our_reach = resamples.rate_values(*parts(members, "f1"))
+        theirs, their_reach = resamples.rate_values(*parts(~members, "f1"))
+        return Estimate.of(ours - theirs, our_reach.minus(their_reach)).interval().clipped(-1)
 
     def is_large(members: np.ndarray) -> bool:
-        return len(np.unique(patients[members])) >= LEAST_PATIENTS
+        return len(np.unique(resamples.patients[members])) >= LEAST_PATIENTS
 
     def result(name: str, members: np.ndarray) -> GroupResult:
-        gap = paired_test(f1(members) - f1(~members))[0] if is_large(~members) else None
-        intervals = {rate: ratio_interval(weights, *parts(members, rate)) for rate in RATES}
+        gap = gap_to_others(members) if is_large(~members) else None
+        intervals = {rate: resamples.rate(*parts(members, rate)) for rate in RATES}
         return GroupResult(name=name, notes=int(members.sum()), rates=intervals, gap=gap)
 
     groupings = []

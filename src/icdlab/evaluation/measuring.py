@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from icdlab.data.corpus import Corpus
-from icdlab.evaluation.bootstrap import patient_weights
 from icdlab.evaluation.comparisons import Pair, Runs, SeedMean, correct, enough_replicates, summarise
 from icdlab.evaluation.deployment import Deployment, check_calibration, check_operating_points
 from icdlab.evaluation.groups import measure_groups
+from icdlab.evaluation.jackknife import Resamples
 from icdlab.evaluation.metrics import AT_THRESHOLD, Scorer
 from icdlab.evaluation.reliance import Reliance
 from icdlab.evaluation.scope import CodeLists, Scope
@@ -64,7 +63,7 @@ class LabelSubset(NamedTuple):
 class Measured:
     """One seed of one system."""
 
-    runs: dict[str, Runs]  # by metric, under the weights that all systems share
+    runs: dict[str, Runs]  # by metric, under the resamples that all systems share
     in_hindsight: dict[str, Runs]  # the compared metrics, at the threshold that is best on these very notes
     per_code: dict[str, np.ndarray]  # at the tuned threshold, if there is one
     reliability: dict[str, np.ndarray]
@@ -83,49 +82,50 @@ def evaluate(
 ) -> Measurement:
     """Every system's metrics on the same resamples of the patients. Verdicts can then be had on those in `compared`."""
     replicates = enough_replicates(replicates, len(systems) - 1)
-    weights = patient_weights(gold.patients, replicates, seed)
-    judged = [*compared, *map(learning_metric, compared)] if len(systems) > 1 else []
+    resamples = Resamples(gold.patients, replicates, seed)
+    compared = compared if len(systems) > 1 else []
+    judged = [*compared, *map(learning_metric, compared)]
     thresholded = {name.removesuffix(TUNED) for name in judged}.intersection(AT_THRESHOLD)
 
     def measure(own: Predictions, metrics: Sequence[str]) -> Measured:
         scorer, tuned = scope.scorer(gold.codes, own.scores, own.assigned), own.tuned or own.threshold
-        runs = measure_run(scorer, weights, own.threshold, tuned, metrics)
+        runs = measure_run(scorer, resamples, own.threshold, tuned, metrics, compared)
         for name, (metric, columns) in (subsets or {}).items():
             threshold = tuned if metric.endswith(TUNED) else own.threshold
-            runs[name] = runs_over(scorer, weights, threshold, metric.removesuffix(TUNED), columns)
+            runs[name] = runs_over(scorer, resamples, threshold, metric.removesuffix(TUNED), columns)
         per_code, reliability = {}, {}
         if subsets is not None:
             per_code = scorer.per_code(tuned) | {"f1_fixed": scorer.code_f1(scorer.ones, own.threshold)[0]}
             reliability = scorer.reliability()
         free = scorer if own.assigned is None else rescored(scorer, scorer.scores)
-        in_hindsight = _in_hindsight(free, weights, thresholded)
-        return Measured(runs, in_hindsight, per_code, reliability, _deployment(gold, own, scorer, weights, metrics))
+        in_hindsight = _in_hindsight(free, resamples, thresholded)
+        return Measured(runs, in_hindsight, per_code, reliability, _deployment(gold, own, scorer, resamples, metrics))
 
     seeds = {name: [measure(own, system.metrics) for own in system.seeds] for name, system in systems.items()}
-    return Measurement(gold, systems, seeds, BlindBaseline(gold.codes, scope, weights), weights, replicates)
+    return Measurement(gold, systems, seeds, BlindBaseline(gold.codes, scope, resamples), resamples)
 
 
-def _in_hindsight(scorer: Scorer, weights: np.ndarray, metrics: Iterable[str]) -> dict[str, Runs]:
+def _in_hindsight(scorer: Scorer, resamples: Resamples, metrics: Iterable[str]) -> dict[str, Runs]:
     runs: dict[str, Runs] = {}
     for is_macro in (True, False):
         if names := [name for name in metrics if name.startswith("macro") == is_macro]:
-            runs |= runs_at(scorer, weights, best_threshold(scorer, is_macro), names)
+            runs |= runs_at(scorer, resamples, best_threshold(scorer, is_macro), names)
     return {name + BEST: own for name, own in runs.items()}
 
 
 def _deployment(
-    gold: Gold, own: Predictions, scorer: Scorer, weights: np.ndarray, metrics: Sequence[str]
+    gold: Gold, own: Predictions, scorer: Scorer, resamples: Resamples, metrics: Sequence[str]
 ) -> Deployment:
     """Groups are measured at the tuned threshold wherever the metrics are."""
     tuned = own.tuned or own.threshold
     threshold = tuned if any(name.endswith(TUNED) for name in metrics) else own.threshold
-    groupings = measure_groups(scorer, weights, threshold, gold.patients, gold.groups) if gold.groups else []
+    groupings = measure_groups(scorer, resamples, threshold, gold.groups) if gold.groups else []
     if own.reliance is None:
         return Deployment(groupings=groupings)
     all_gold = np.array(list(map(len, gold.codes)))
-    calibrated, error = check_calibration(own.reliance, scorer, weights)
+    calibrated, error = check_calibration(own.reliance, scorer, resamples)
     return Deployment(
-        operating_points=check_operating_points(own.reliance, scorer, weights, tuned, all_gold, own.precision),
+        operating_points=check_operating_points(own.reliance, scorer, resamples, tuned, all_gold, own.precision),
         calibrated=calibrated,
         calibrated_error=error,
         groupings=groupings,
@@ -138,16 +138,19 @@ class Measurement:
     systems: Mapping[str, System]
     seeds: dict[str, list[Measured]]  # by system
     baseline: BlindBaseline
-    weights: np.ndarray
-    replicates: int
+    resamples: Resamples
 
-    @cached_property
+    @property
+    def replicates(self) -> int:
+        return self.resamples.replicates
+
+    @property
     def patients(self) -> int:
-        return len(set(self.gold.patients))
+        return self.resamples.patient_count
 
     def figures(self, system: str) -> dict[str, SeedMean]:
         """By metric, as means over its seeds."""
-        return {metric: summarise(self._runs(system, metric), self.patients) for metric in self.seeds[system][0].runs}
+        return {metric: summarise(self._runs(system, metric)) for metric in self.seeds[system][0].runs}
 
     def against_others(self, reference: str, metric: str) -> list[Verdict]:
         return self.verdicts([(reference, other) for other in self.systems if other != reference], metric)
@@ -156,7 +159,7 @@ class Measurement:
         """The first of each pair minus the second. They are one family for Holm's correction."""
         family = [self._pair(first, second, metric) for first, second in pairs]
         verdicts = []
-        for comparison in correct(family, metric, self.patients):
+        for comparison in correct(family, metric):
             names = [comparison.reference, comparison.other]
             caveats = [caveat for name in names for caveat in self.systems[name].caveats]
             if comparison.verdict != "not distinguishable":
@@ -170,7 +173,7 @@ class Measurement:
         """Where there is a threshold, the winner gets its best one, as the baseline does."""
         judged = learning_metric(metric).removesuffix(TUNED)
         runs = self._runs(winner, judged + BEST * (judged in AT_THRESHOLD))
-        return self.baseline.caveat(winner, runs, judged, self.patients)
+        return self.baseline.caveat(winner, runs, judged)
 
     def _rests_on_threshold(self, winner: str, loser: str, metric: str) -> Caveat | None:
         base = metric.removesuffix(TUNED)
@@ -178,7 +181,7 @@ class Measurement:
         pairs = {
             name: self._pair(winner, loser, name) for name in others if self._has(winner, name) & self._has(loser, name)
         }
-        return threshold_caveat(self._pair(winner, loser, metric), pairs, self.patients)
+        return threshold_caveat(self._pair(winner, loser, metric), pairs)
 
     def _has(self, system: str, metric: str) -> bool:
         return metric in self.seeds[system][0].runs or metric in self.seeds[system][0].in_hindsight

@@ -1,7 +1,7 @@
 """Every metric, written once, as a function of weights on the notes.
 
-A point estimate gives each note the weight 1. A bootstrap replicate gives it the number of times
-that its patient was drawn. So whatever needs sorting is sorted once, for all replicates.
+A point estimate gives each note the weight 1. The jackknife gives 0 to the notes that it leaves out, and the
+bootstrap the number of times that a note's patient was drawn. So whatever needs sorting is sorted once, for all rows.
 
 Shapes: N notes, L codes, R rows of weights. A code is assigned if its probability is above the
 threshold. A metric that is undefined is NaN, except F1, precision and recall, which are then 0.
@@ -20,6 +20,7 @@ from icdlab.evaluation.scores import ABSENT
 ALL = slice(None)
 RANKS = (5, 8, 15)
 CALIBRATION_BINS = 10
+THIN_SUPPORT = 10  # a code with fewer test notes is too thin to judge by itself
 AT_THRESHOLD = (
     *(f"{mean}_{rate}" for mean in ("macro", "micro") for rate in ("f1", "precision", "recall")),
     "macro_f1_present",  # over the codes that occur in the gold (Edin et al., KSI)
@@ -46,8 +47,8 @@ def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = 0.0) -> np.nda
 
 
 def rate_parts(hits: np.ndarray, assigned: np.ndarray, gold: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Each rate's numerator and denominator."""
-    return {"precision": (hits, assigned), "recall": (hits, gold), "f1": (2 * hits, assigned + gold)}
+    """Each rate's numerator, and the number of decisions that it rests on."""
+    return {"precision": (hits, assigned), "recall": (hits, gold), "f1": (hits, (assigned + gold) / 2)}
 
 
 def mean_of_defined(values: np.ndarray) -> np.ndarray:
@@ -57,6 +58,10 @@ def mean_of_defined(values: np.ndarray) -> np.ndarray:
 def _count(flags: np.ndarray) -> np.ndarray:
     """Of each row's true values. Packed into bits, they are counted several times as fast."""
     return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1)
+
+
+def _by_column(cells: csr_array) -> np.ndarray:
+    return np.bincount(cells.indices, cells.data, cells.shape[1]).astype(float)
 
 
 class Decisions(NamedTuple):
@@ -120,9 +125,21 @@ class Scorer:
             self._last_auc = (weights, self._by_code.auc(weights))
         return self._last_auc[1]
 
+    def lowest_rank(self, pooled: bool) -> np.ndarray:
+        """The share of negatives that the lowest positive outranks: for each label, or for all together.
+
+        It is NaN where the AUC is.
+        """
+        gold = _by_column(self._sparse_gold)[self.labels]
+        negatives = len(self.gold) - gold
+        if pooled:
+            gold, negatives = gold.sum(keepdims=True), negatives.sum(keepdims=True)
+        above = (self._pooled if pooled else self._by_code).above_lowest()
+        return 1 - ratio(above, negatives * (gold > 0), np.nan)
+
     def code_counts(self, threshold: float) -> list[np.ndarray]:
         """Each label's hits, assignments and gold notes."""
-        return [count[0, self.labels] for count in self._counts(self.ones, threshold)]
+        return [_by_column(cells)[self.labels] for cells in self.decisions(threshold)]
 
     def decisions(self, threshold: float) -> Decisions:
         if threshold not in self._decisions:
@@ -168,7 +185,7 @@ class Scorer:
             "macro_auc": lambda weights: mean_of_defined(self.code_auc(weights)),
             "micro_auc": lambda weights: self._pooled.auc(weights)[:, 0],
             "calibration_error": self._calibration_error,
-            "brier": lambda weights: weights @ self._bins[3].sum(axis=1) / (weights @ self._bins[0].sum(axis=1)),
+            "brier": lambda weights: self._per_cell(weights, weights @ self._bins[3].sum(axis=1)),
         }
         return metrics | {name: partial(self._mean_over_notes, name) for name in THRESHOLD_FREE if name not in metrics}
 
@@ -236,5 +253,8 @@ class Scorer:
         return np.concatenate(tables, axis=1).reshape(4, -1, CALIBRATION_BINS)
 
     def _calibration_error(self, weights: np.ndarray) -> np.ndarray:
-        cells, stated, observed, _ = self._bins
-        return np.asarray(np.abs(weights @ (stated - observed)).sum(axis=1) / (weights @ cells.sum(axis=1)))
+        _, stated, observed, _ = self._bins
+        return self._per_cell(weights, np.abs(weights @ (stated - observed)).sum(axis=1))
+
+    def _per_cell(self, weights: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        return ratio(totals, weights @ self._bins[0].sum(axis=1), np.nan)

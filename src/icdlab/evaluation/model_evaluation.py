@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from icdlab.evaluation.bootstrap import Interval, ratio_interval
+from icdlab.evaluation.bootstrap import Interval
 from icdlab.evaluation.deployment import Deployment
 from icdlab.evaluation.errors import ErrorAnalysis
 from icdlab.evaluation.file_scoring import Scoring
@@ -43,7 +43,7 @@ class ModelResult(Record):
             assigned = np.array([sum(own.assigned for own in note) for note in notes])
             gold = np.array([sum(own.gold for own in note) for note in notes])
             hits = assigned + gold - list(map(len, notes))
-            return ratio_interval(measurement.weights, *rate_parts(hits * kept, assigned * kept, gold * kept)[rate])
+            return measurement.resamples.rate(*rate_parts(hits * kept, assigned * kept, gold * kept)[rate])
 
         gold, can_give = [code for codes in measurement.gold.codes for code in codes], errors.can_give
         unknown = None if can_give is None else [code for code in gold if code not in can_give]

@@ -190,6 +190,14 @@ class _ListedRanking:
             wrong[:, groups] += np.nan_to_num(1 - ranking.auc(weights)) * pairs
         return 1 - ratio(wrong, gold * negatives, np.nan)
 
+    def above_lowest(self) -> np.ndarray:
+        gold, found, listed = (counts.sum(axis=0) for counts in (self.gold, self.found, self.listed))
+        above = np.zeros(len(gold))
+        for groups, ranking in self.rankings:
+            above[groups] = ranking.above_lowest()
+        negatives = self.gold.shape[0] * self.width - gold
+        return np.where(gold > found, (negatives + listed - found) / 2, above)
+
 
 def rescored(scorer: Scorer, scores: np.ndarray) -> Scorer:
     """With other probabilities, in the shape of `scorer.scores`, and with no codes assigned beforehand."""

@@ -9,7 +9,8 @@ from typing import Literal, Self
 import numpy as np
 
 from icdlab.evaluation.bootstrap import Interval
-from icdlab.evaluation.comparisons import Comparison, Pair, Runs, correct
+from icdlab.evaluation.comparisons import Comparison, Pair, Runs, difference
+from icdlab.evaluation.jackknife import Resamples
 from icdlab.evaluation.metrics import AT_THRESHOLD, LOWER_IS_BETTER, Scorer
 from icdlab.evaluation.scope import CodeLists, Scope
 from icdlab.evaluation.scoring import TUNED, runs_at
@@ -76,14 +77,14 @@ class BlindBaseline:
 
     gold: CodeLists
     scope: Scope
-    weights: np.ndarray
+    resamples: Resamples
     _runs: dict[str, Runs] = field(default_factory=dict)
 
-    def caveat(self, system: str, runs: Runs, metric: str, patients: int) -> Caveat | None:
+    def caveat(self, system: str, runs: Runs, metric: str) -> Caveat | None:
         """Unless the system is ahead by more than the choice of patients explains."""
         if metric not in self._runs:
-            self._runs.update(runs_at(self._scorer, self.weights, self._threshold(metric), [metric]))
-        lead = _lead(Pair(system, runs, BASELINE, self._runs[metric]), patients)
+            self._runs.update(runs_at(self._scorer, self.resamples, self._threshold(metric), [metric]))
+        lead = _lead(Pair(system, runs, BASELINE, self._runs[metric]))
         ours, theirs = runs.interval.value, self._runs[metric].interval.value
         margin = LUCK_OF_HINDSIGHT * (theirs or 0) * (metric in AT_THRESHOLD)
         if lead.low is None or lead.high is None or (-lead.high if metric in LOWER_IS_BETTER else lead.low) > margin:
@@ -121,14 +122,14 @@ class BlindBaseline:
         return float((counts[f1.argmax()] - 0.5) / notes)
 
 
-def threshold_caveat(won: Pair, elsewhere: Mapping[str, Pair], patients: int) -> Caveat | None:
+def threshold_caveat(won: Pair, elsewhere: Mapping[str, Pair]) -> Caveat | None:
     """`won` is the winner against the loser, and `elsewhere` the same at other thresholds, by the metric's name there.
 
     A lead rests on the threshold if a quarter of it remains, or if half remains and chance explains that much.
     """
-    gap = _lead(won, patients).value or 0.0
+    gap = _lead(won).value or 0.0
     for metric, pair in elsewhere.items():
-        lead = _lead(pair, patients)
+        lead = _lead(pair)
         if lead.value is not None and lead.value < gap / (4 if (lead.low or 0) > 0 else 2):
             where = "thresholds tuned on validation" if metric.endswith(TUNED) else "each one's best threshold here"
             amount = f"leads by {lead.value:.3f}" if lead.value >= 0 else f"is behind by {-lead.value:.3f}"
@@ -137,6 +138,6 @@ def threshold_caveat(won: Pair, elsewhere: Mapping[str, Pair], patients: int) ->
     return None
 
 
-def _lead(pair: Pair, patients: int) -> Interval:
+def _lead(pair: Pair) -> Interval:
     """Allowing for patients only. With few seeds, allowing for those too would cast doubt on every verdict."""
-    return correct([pair], "", patients)[0].paired_bootstrap
+    return difference(pair.reference_runs.merged, pair.other_runs.merged).interval()

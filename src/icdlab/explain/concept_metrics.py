@@ -9,9 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from icdlab.evaluation.bootstrap import Interval, interval, rate_interval
+from icdlab.evaluation.bootstrap import Interval
+from icdlab.evaluation.jackknife import Estimate
 from icdlab.evaluation.metrics import Scorer, mean_of_defined, ratio
+from icdlab.evaluation.reach import rate_reach
 from icdlab.evaluation.scores import Scores, best_of
+from icdlab.evaluation.scoring import runs_at
 from icdlab.explain.evaluated_model import EvaluatedModel
 
 TOP = 5
@@ -75,7 +78,7 @@ def measure_concepts(
     evaluated: EvaluatedModel, top: TopConcepts, notes: np.ndarray, affirmed: Scores
 ) -> dict[str, Interval]:
     """At the paper's threshold of 0.5. `affirmed` is 1 where the rules find a concept in one of `notes`."""
-    texts, weights = [evaluated.texts[note] for note in notes], evaluated.weights(notes)
+    texts, resamples = [evaluated.texts[note] for note in notes], evaluated.resamples(notes)
     scores = evaluated.model.concept_scores(texts, affirmed.codes)
     assert scores is not None
     metrics = concept_metrics(
@@ -85,13 +88,16 @@ def measure_concepts(
         scores.over(top.names) > 0.5,
         top.columns,
         evaluated.model.sensitivities(texts),
-        weights,
+        resamples.jackknife,
     )
-    head = Scorer(affirmed.matrix > 0, scores.over(affirmed.codes)).compute(
-        weights, 0.5, ["macro_f1_present", "macro_auc"]
+    head = runs_at(
+        Scorer(affirmed.matrix > 0, scores.over(affirmed.codes)), resamples, 0.5, ["macro_f1_present", "macro_auc"]
     )
-    metrics |= {"concept_f1": head["macro_f1_present"], "concept_auc": head["macro_auc"]}
-    return {
-        name: interval(values) if name.startswith("cim") else rate_interval(values).off_the_edge(len(notes))
-        for name, values in metrics.items()
-    }
+
+    def interval(name: str, values: np.ndarray) -> Interval:
+        if name.startswith("cim"):  # a norm, not a rate
+            return Estimate.of(values).interval()
+        return Estimate.of(values, rate_reach(values[0], resamples.patient_count)).interval().clipped()
+
+    intervals = {name: interval(name, values) for name, values in metrics.items()}
+    return intervals | {"concept_f1": head["macro_f1_present"].interval, "concept_auc": head["macro_auc"].interval}

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from icdlab.explain.evaluated_model import EvaluatedModel
 from icdlab.explain.evidence import Words
 from icdlab.explain.results import Denial
@@ -25,9 +27,8 @@ def measure_denial(evaluated: EvaluatedModel, size: int) -> Denial | None:
             survives.append(evaluated.model.predict(texts).over([code])[:, 0] > evaluated.threshold)
     if not notes:
         return None
-    negated, family = (
-        evaluated.mean(notes, column).off_the_edge(len(set(notes))) for column in zip(*survives, strict=True)
-    )
+    resamples = evaluated.resamples(notes)
+    negated, family = (resamples.rate(column, np.ones(len(notes))) for column in np.transpose(survives))
     return Denial(pairs=len(notes), negated=negated, family=family)
 
 

@@ -7,13 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from icdlab.data.corpus import Corpus
-from icdlab.evaluation.bootstrap import Interval, interval, patient_weights
-from icdlab.evaluation.metrics import ratio
+from icdlab.evaluation.bootstrap import Interval
+from icdlab.evaluation.jackknife import Resamples
 from icdlab.evaluation.scores import Scores
 from icdlab.explain.evidence import RANDOM, Words
 from icdlab.models.base import Attribution, Model
-
-REPLICATES = 1000
 
 
 @dataclass(frozen=True)
@@ -59,10 +57,9 @@ class EvaluatedModel:
         generator = np.random.default_rng([self.seed, len(words.text)])
         return [words.random(generator) for _ in codes]
 
-    def weights(self, notes: Iterable[int]) -> np.ndarray:
-        """Bootstrap weights for one value per entry of `notes`, by patient."""
-        return patient_weights(self.corpus.patients[self.rows[list(notes)]], REPLICATES, self.seed)
+    def resamples(self, notes: Iterable[int]) -> Resamples:
+        """For one value per entry of `notes`, by patient."""
+        return Resamples(self.corpus.patients[self.rows[list(notes)]], seed=self.seed)
 
     def mean(self, notes: Iterable[int], values: Iterable[float]) -> Interval:
-        weights = self.weights(notes)
-        return interval(ratio(weights @ np.array(list(values), float), weights.sum(axis=1), np.nan))
+        return self.resamples(notes).mean(np.array(list(values), float))

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from icdlab.evaluation.bootstrap import ratio_interval
 from icdlab.evaluation.codiesp import span_is_right
 from icdlab.explain.evaluated_model import EvaluatedModel
 from icdlab.explain.evidence import Words
@@ -24,13 +23,13 @@ def measure_plausibility(evaluated: EvaluatedModel, size: int) -> dict[str, Plau
         chosen = notes[: -(-len(notes) // 5)] if costly else notes
         counts = [_count(evaluated, note, method) for note in chosen]
         gold, correct, overlapping, offered, right = (np.array([own[name] for own in counts]) for name in COUNTS)
-        weights = evaluated.weights(chosen)
+        resamples = evaluated.resamples(chosen)
         results[method] = Plausibility(
             notes=len(chosen),
-            overlap=ratio_interval(weights, overlapping, correct, np.nan),
-            precision=ratio_interval(weights, right, offered),
-            recall=ratio_interval(weights, right, gold),
-            f1=ratio_interval(weights, 2 * right, offered + gold),
+            overlap=resamples.rate(overlapping, correct, np.nan),
+            precision=resamples.rate(right, offered),
+            recall=resamples.rate(right, gold),
+            f1=resamples.rate(right, (offered + gold) / 2),
         )
     return results
 

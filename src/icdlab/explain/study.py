@@ -11,9 +11,10 @@ import numpy as np
 
 from icdlab.concepts.annotation import Concepts
 from icdlab.data.corpus import Corpus, indicator
-from icdlab.evaluation.bootstrap import Interval, interval
+from icdlab.evaluation.bootstrap import Interval
+from icdlab.evaluation.comparisons import difference
 from icdlab.evaluation.scores import Scores
-from icdlab.evaluation.scoring import measure, split_scorer
+from icdlab.evaluation.scoring import FIXED_THRESHOLD, measure_run, split_scorer
 from icdlab.evaluation.trials import MODEL, Trial
 from icdlab.explain.concept_metrics import TopConcepts, measure_concepts
 from icdlab.explain.denial import measure_denial
@@ -113,12 +114,12 @@ def _rounding(evaluated: EvaluatedModel) -> dict[str, Interval]:
     rounded = evaluated.model.predict_rounded(evaluated.texts)
     if rounded is None:
         return {}
-    weights, names = evaluated.weights(range(len(evaluated.texts))), ["micro_f1_tuned", "map"]
+    resamples, names = evaluated.resamples(range(len(evaluated.texts))), ["micro_f1_tuned", "map"]
     exact, coarse = (
-        measure(split_scorer(evaluated.corpus, "test", s), weights, evaluated.threshold, names)
+        measure_run(split_scorer(evaluated.corpus, "test", s), resamples, FIXED_THRESHOLD, evaluated.threshold, names)
         for s in (evaluated.scores, rounded)
     )
-    return {name: interval(coarse[name] - exact[name]) for name in names}
+    return {name: difference(coarse[name], exact[name]).interval().clipped(-1) for name in names}
 
 
 def _notes_with_conflict(evaluated: EvaluatedModel) -> int:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from icdlab.evaluation.long_tail import THIN_SUPPORT
+from icdlab.evaluation.metrics import THIN_SUPPORT
 from icdlab.evaluation.results import HEADLINE
 from icdlab.evaluation.trials import MODEL, Trial
 from icdlab.explain.results import Denial

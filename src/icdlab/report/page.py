@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from icdlab.evaluation.long_tail import THIN_SUPPORT
+from icdlab.evaluation.metrics import THIN_SUPPORT
 from icdlab.files.atomic import atomic
 from icdlab.report import deployment, interpretability, provenance, results
 from icdlab.report.figures import FIGURES
