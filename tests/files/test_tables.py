@@ -2,10 +2,14 @@ import csv
 import gzip
 import io
 import json
+import os
+import threading
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,6 +78,53 @@ def test_every_format_gives_the_same_notes(tmp_path):
         assert [(note.id, note.text) for note in read_notes(path)] == rows, path.name
 
 
+@pytest.mark.parametrize(
+    ("suffix", "writer"),
+    [(".dta", "write_dta"), (".sas7bdat", "write_sas7bdat"), (".xpt", "write_xport"), (".sav", "write_sav")],
+)
+@pytest.mark.parametrize("count", [3, 1024, 1030])
+def test_files_of_statistics_programs(suffix, writer, count, tmp_path):
+    rows = [(str(number), f"Fièvre {number}.\nKnown gout.") for number in range(count)]
+    table = pd.DataFrame({"ID": np.arange(float(count)), "TEXT": [text for _, text in rows], "MRN": np.nan})
+    getattr(pyreadstat, writer)(table, path := tmp_path / f"t{suffix}")
+    assert [(note.id, note.text, note.patient) for note in read_notes(path)] == [(*row, None) for row in rows]
+    path.rename(tmp_path / "nameless")
+    assert len(list(read_notes(tmp_path / "nameless"))) == count
+
+
+def test_statas_long_strings_and_encoded_columns_are_their_text(tmp_path):
+    table = pd.DataFrame({"id": pd.Categorical(["b7", "a1"]), "text": ["gout " * 1000, "fièvre"]})
+    table.to_stata(tmp_path / "t.dta", version=118, write_index=False)
+    assert [[note.id, note.text] for note in read_notes(tmp_path / "t.dta")] == table.to_numpy().tolist()
+
+
+def test_a_folder_of_sparks_parts_is_one_table_with_its_partitions_as_columns(tmp_path):
+    table = pd.DataFrame({"id": ["a", "b", "c"], "text": ["gout", "asthma", "well"], "mrn": ["007", "7/1", None]})
+    table.to_parquet(folder := tmp_path / "notes.parquet", partition_cols=["mrn"])
+    table[:0].to_parquet(folder / "part-00009.parquet")
+    for name in ("_SUCCESS", "._SUCCESS.crc", "_committed_12"):
+        (folder / name).touch()
+    notices = []
+    notes = sorted((note.id, note.text, note.patient) for note in read_notes(folder, notify=notices.append))
+    assert notes == [("a", "gout", "007"), ("b", "asthma", "7/1"), ("c", "well", None)] and not notices
+    table.assign(text="other").to_parquet(folder / "part-00010.parquet")
+    with pytest.raises(IcdlabError, match="an earlier row has this id with another text"):
+        list(read_notes(folder))
+    (folder / "_delta_log").mkdir()
+    (folder / "_delta_log/1.json").write_text('{"remove":{"path":"part-00010.parquet"}}')
+    with pytest.raises(IcdlabError, match="Delta table"):
+        list(read_notes(folder))
+
+
+@pytest.mark.parametrize("writer", ["to_csv", "to_parquet", "to_excel", "to_feather"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_pipe_may_carry_any_table(writer, pack, tmp_path):
+    getattr(pd.DataFrame(RECORDS), writer)(data := io.BytesIO())
+    os.mkfifo(pipe := tmp_path / "63")
+    threading.Thread(target=pipe.write_bytes, args=[pack(data.getvalue())], daemon=True).start()
+    assert [(note.id, note.text) for note in read_notes(pipe)] == THREE
+
+
 def workbook(*sheets):
     book, data = openpyxl.Workbook(), io.BytesIO()
     for rows in sheets:
@@ -115,10 +166,12 @@ def test_a_numeric_id_in_a_workbook_gains_no_decimals():
             "line 2: a stray quote joins 3 rows",
         ),
         ("t.csv", b'id,text\n101,"SECRET\n102,tall 6"\n', "line 2: a stray quote joins 2 rows"),
-        ("t.txt", b"{\\rtf1 SECRET}", "is RTF"),
-        ("t.csv", b"id,text\n1,{\\rtf1 SECRET}", "note 1 is RTF"),
+        ("t.txt", b"{\\rtf1 SECRET", "is RTF that is cut off"),
+        ("t.csv", b"id,text\n1,{\\rtf1 SECRET", "row 2: 'text' is RTF that is cut off"),
+        ("t.dta", b"SECRET", "cut off"),
+        ("t.sas7bdat", b"SECRET" * 1000, "cut off"),
         ("t.pdf", b"%PDF-1.4 SECRET", "is a PDF"),
-        ("t.docx", b"PK\3\4SECRET", "is a Word document"),
+        ("t.docx", b"PK\3\4SECRET", "a Word document or workbook that is cut off"),
         ("t.txt", "SECRET".encode("utf-16-le"), "UTF-16 without a byte-order mark"),
         ("t.json", b'[{"id": 1, "text": "SECRET', "may be cut off"),
         ("t.jsonl", b'{"id": 1, "text": ["SECRET"]}', "holds a list"),

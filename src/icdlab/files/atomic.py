@@ -13,6 +13,8 @@ from typing import Any
 
 import psutil
 
+from icdlab.errors import IcdlabError
+
 OWN_PREFIX = f".partial-{zlib.crc32(socket.gethostname().encode()):x}-"  # a process id means something on one host only
 
 
@@ -43,6 +45,17 @@ def atomic_folder(target: Path) -> Iterator[Path]:
     with atomic(target) as scratch:
         scratch.mkdir()
         yield scratch
+
+
+def open_private(path: Path, mode: str, **options: Any) -> Any:
+    """For its owner only, even if the file was there before, or a default ACL of its folder overrides the umask."""
+    file = open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600), **options)  # noqa: SIM115
+    try:
+        os.fchmod(file.fileno(), 0o600)
+    except PermissionError:
+        file.close()
+        raise IcdlabError(f"{path} belongs to another user, who could read it; write somewhere else") from None
+    return file
 
 
 def build_once(target: Path, build: Callable[[Path], None]) -> Path:

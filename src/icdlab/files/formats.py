@@ -1,18 +1,22 @@
-"""The rows of each format of table: delimited text, xlsx, Parquet, Feather and JSON."""
+"""The rows of each format of table: delimited text, xlsx, Parquet, Feather, Stata, SAS, SPSS and JSON."""
 
 import csv
 import json
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, takewhile
+from pathlib import PurePath
 from typing import IO, Any
+from urllib.parse import unquote
 
 from icdlab.errors import IcdlabError
+from icdlab.files import fhir
 from icdlab.files.text import MAX_LINE_CHARACTERS, as_text, decode, lines_of
 
 DELIMITERS = ",;\t|"
 MAX_WORKBOOK_BYTES, MAX_SHEET_CELLS = 2**31, 50_000_000  # a workbook is read whole
+FIRST_ROWS = 1024
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 Records = Iterator[tuple[int, dict[str, Any]]]  # each with its number in the file
@@ -107,15 +111,59 @@ def _arrow_records(stream: IO[bytes], name: str, is_feather: bool) -> Records:
 
     try:
         if is_feather:
-            batches = pa.ipc.open_file(stream).read_all().to_batches(1024)
+            table = pa.ipc.open_file(stream).read_all()
+            columns, batches = table.schema.names, table.to_batches(1024)
         else:
-            batches = pq.ParquetFile(stream, pre_buffer=False).iter_batches(1024)
-        yield from enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1)
+            file = pq.ParquetFile(stream, pre_buffer=False)
+            columns, batches = file.schema_arrow.names, file.iter_batches(1024)
+        partition = {key: value for key, value in _partition(name).items() if key not in columns}
+        yield 0, dict.fromkeys([*columns, *partition])  # a blank row, so that a part without rows has its header
+        records = chain.from_iterable(batch.to_pylist() for batch in batches)
+        yield from enumerate((record | partition for record in records), 1)
     except pa.ArrowException:
-        raise IcdlabError(f"{name} is cut off or is not what its name says; copy it again") from None
+        raise _cut_off(name) from None
+
+
+def _partition(path: str) -> dict[str, str | None]:
+    """The columns that Spark and Hive move out of a part and into its folders' names, as in `year=2024/`.
+
+    They stay strings. Arrow's own reader of such folders would turn the patient 007 into 7.
+    """
+    folders = takewhile(lambda folder: "=" in folder, reversed(PurePath(path).parent.parts))
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders)
+    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
+
+
+def _cut_off(name: str) -> IcdlabError:
+    return IcdlabError(f"{name} is cut off or is not what its name says; copy it again")
+
+
+def statistics_records(reader: str, stream: IO[bytes], name: str, **options: Any) -> Records:
+    """Of Stata, SAS or SPSS, through that function of pyreadstat's. A look at the header reads only the first rows."""
+    import pyreadstat
+
+    for offset, limit in ((0, FIRST_ROWS), (FIRST_ROWS, 0)):
+        stream.seek(0)
+        try:
+            table, _ = getattr(pyreadstat, reader)(stream, row_offset=offset, row_limit=limit, **options)
+        except pyreadstat.ReadstatError, pyreadstat.PyreadstatError:
+            raise _cut_off(name) from None
+        except UnicodeDecodeError:
+            raise IcdlabError(f"{name} is not in the encoding that it states; save it as UTF-8") from None
+        yield from enumerate(table.astype(object).where(table.notna(), None).to_dict("records"), offset + 1)
+        if len(table) < limit:
+            return
 
 
 def json_line_records(stream: IO[bytes], name: str) -> Records:
+    return fhir.as_rows(_json_lines(stream, name), name)
+
+
+def json_records(stream: IO[bytes], name: str) -> Records:
+    return fhir.as_rows(_json_objects(stream, name), name)
+
+
+def _json_lines(stream: IO[bytes], name: str) -> Records:
     with as_text(stream, name) as text:
         for number, line in enumerate(lines_of(text, name), 1):
             if line.strip():
@@ -124,19 +172,19 @@ def json_line_records(stream: IO[bytes], name: str) -> Records:
                 yield number, record
 
 
-def json_records(stream: IO[bytes], name: str) -> Records:
+def _json_objects(stream: IO[bytes], name: str) -> Records:
     """A list of objects, an object that holds one such list, a single object, or an object a line."""
     with as_text(stream, name) as text:
         filled = filter(str.strip, lines_of(text, name))
         is_lines = isinstance(_parsed(next(filled, "")), dict) and next(filled, None) is not None
     stream.seek(0)
     if is_lines:
-        yield from json_line_records(stream, name)
+        yield from _json_lines(stream, name)
         return
     whole = _parsed(decode(stream, name))
     if isinstance(whole, dict):
         lists = [own for own in whole.values() if isinstance(own, list) and own and isinstance(own[0], dict)]
-        whole = lists[0] if len(lists) == 1 and "id" not in whole else [whole]
+        whole = lists[0] if len(lists) == 1 and whole.keys().isdisjoint(("id", "resourceType")) else [whole]
     if not (isinstance(whole, list) and all(isinstance(record, dict) for record in whole)):
         raise IcdlabError(f"{name} is neither a JSON list of objects nor an object a line; it may be cut off")
     yield from enumerate(whole, 1)

@@ -1,12 +1,15 @@
 """The user's files that settings name. A colleague's clone may lack some, and knows them by their hashes."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_file, hash_value
+
+SPARK_MARKER = re.compile(r"_(SUCCESS|(common_|spark_)?metadata|(started|committed)_\w+|delta_log)")
 
 
 def files_under(path: Path) -> list[Path]:
@@ -18,14 +21,22 @@ def files_under(path: Path) -> list[Path]:
 
 
 def data_files(folder: Path) -> list[Path]:
-    """At any depth, without hidden files, spreadsheets' locks, and workspaces, whose files are icdlab's own."""
+    """At any depth, without hidden files, spreadsheets' locks, Spark's markers, and workspaces."""
+    _require_whole_export(folder)
     files = []
     for child in sorted(folder.iterdir()):
-        if child.name[0] in ".~" or (child / "dvc.yaml").exists():
+        if child.name[0] in ".~" or SPARK_MARKER.fullmatch(child.name) or (child / "dvc.yaml").exists():
             continue
         is_loop = child.is_symlink() and folder.resolve().is_relative_to(child.resolve())
         files += data_files(child) if child.is_dir() and not is_loop else [child] * child.is_file()
     return files
+
+
+def _require_whole_export(folder: Path) -> None:
+    if any((folder / "_temporary").rglob("part-*")):
+        raise IcdlabError(f"{folder} is an export that Spark has not finished: it has parts in _temporary")
+    if any(b'{"remove"' in log.read_bytes() for log in folder.glob("_delta_log/*.json")):
+        raise IcdlabError(f"{folder} is a Delta table, some of whose parts are outdated; export it as Parquet")
 
 
 def hash_contents(path: Path, files: list[Path], hash_one: Callable[[Path], str] = hash_file) -> str:

@@ -1,9 +1,12 @@
 """From a table's rows to its notes, some of which come in numbered lines."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from icdlab.files.columns import Layout
+from icdlab.files.documents import text_of
+from icdlab.files.fhir import WITHDRAWN
 from icdlab.files.tables import Row
 
 # An export cuts notes at a fixed width if most pieces have one length, which chance does not explain.
@@ -16,12 +19,19 @@ class NoteRows:
     rows: list[Row]  # that it was read from
 
 
-def note_rows(rows: Iterable[Row], layout: Layout) -> Iterator[NoteRows]:
-    """A table with numbered lines is read whole, since they may come in any order."""
+def note_rows(rows: Iterable[Row], layout: Layout, dropped: Counter[str] | None = None) -> Iterator[NoteRows]:
+    """A table with numbered lines is read whole, since they may come in any order.
+
+    `dropped` counts, by reason, the notes that their authors have withdrawn.
+    """
     key, text = layout.id or layout.encounter, layout.text
     assert key and text
     if not layout.line:
-        yield from (NoteRows(row.note_text(text), [row]) for row in rows)
+        for row in rows:
+            if not (reason := row.cell(WITHDRAWN)):
+                yield NoteRows(text_of(row.note_text(text), row.place(text)), [row])
+            elif dropped is not None:
+                dropped[reason] += 1
         return
     notes: dict[str, list[Row]] = {}
     for row in rows:
@@ -29,7 +39,7 @@ def note_rows(rows: Iterable[Row], layout: Layout) -> Iterator[NoteRows]:
     pieces = [_in_order(own, layout.line, text) for own in notes.values()]
     is_cut = _is_cut_at_a_width([piece for own in pieces for piece in own[:-1]])
     for own, own_pieces in zip(notes.values(), pieces, strict=True):
-        yield NoteRows(_joined(own_pieces, is_cut), own)
+        yield NoteRows(text_of(_joined(own_pieces, is_cut), own[0].place(text)), own)
 
 
 def _in_order(rows: list[Row], line: str, text: str) -> list[str]:

@@ -4,20 +4,25 @@ import io
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 from icdlab.errors import IcdlabError
 from icdlab.files import formats
+from icdlab.files.documents import text_of_bytes
 from icdlab.files.formats import DELIMITERS, Records
 from icdlab.files.text import as_text, decode, lines_of, open_bytes
 
 # The formats that name every cell, and so have no header row
-RECORD_READERS = {
+RECORD_READERS: dict[str, Callable[[IO[bytes], str], Records]] = {
     ".parquet": formats.parquet_records,
     ".feather": formats.feather_records,
+    ".dta": partial(formats.statistics_records, "read_dta", apply_value_formats=True),
+    ".sav": partial(formats.statistics_records, "read_sav"),
+    ".sas7bdat": partial(formats.statistics_records, "read_sas7bdat"),
+    ".xpt": partial(formats.statistics_records, "read_xport"),
     ".jsonl": formats.json_line_records,
     ".ndjson": formats.json_line_records,
     ".json": formats.json_records,
@@ -44,12 +49,14 @@ class Row:
         if isinstance(value, float) and (math.isnan(value) or value.is_integer()):
             return "" if math.isnan(value) else str(int(value))
         if isinstance(value, bytes):
-            return decode(io.BytesIO(value), f"{self.file}, row {self.number}: '{column}'")
+            return decode(io.BytesIO(value), self.place(column))
         if isinstance(value, list):
             return ";".join(map(str, value))
         return "" if value is None else str(value)
 
     def note_text(self, column: str) -> str:
+        if isinstance(value := self.cell(column), bytes):
+            return text_of_bytes(io.BytesIO(value), self.place(column))
         if isinstance(self.cell(column), list | dict):
             raise self.error(f"'{column}' holds a list or a record, and must hold the note's text")
         return self.text(column)
@@ -66,6 +73,9 @@ class Row:
 
     def is_number(self, column: str) -> bool:
         return isinstance(self.cell(column), int | float) and bool(self.text(column))
+
+    def place(self, column: str) -> str:
+        return f"{self.file}, row {self.number}: '{column}'"
 
     def error(self, problem: str) -> IcdlabError:
         return IcdlabError(f"{self.file}, row {self.number}: {problem}")

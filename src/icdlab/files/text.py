@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,10 +16,11 @@ from icdlab.errors import IcdlabError
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE_BYTES = 16 * 2**20
 MAX_FILE_CHARACTERS, MAX_LINE_CHARACTERS = 500_000_000, 50_000_000  # the first is for what is read whole
+GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
+RTF_OPENING = re.compile(r"\s*+\{\\rtf")
 DOCUMENTS = {  # by how they begin
     "%PDF-": "a PDF",
-    "{\\rtf": "RTF",
-    "PK\3\4": "a Word document, a workbook or another zip file",
+    "PK\3\4": "a zip file, or a Word document or workbook that is cut off or not expected here",
     "\xd0\xcf\x11\xe0": "in the old format of Word or Excel",
 }
 
@@ -32,7 +34,8 @@ def refuse_documents(opening: str, name: str) -> None:
 
 def open_bytes(path: Path) -> IO[bytes]:
     if not path.is_file():
-        raise IcdlabError(f"{path}: no such file")
+        kind = "a folder" if path.is_dir() else "a pipe or a device, which can be read only once"
+        raise IcdlabError(f"{path} is {kind}; a file is needed here" if path.exists() else f"{path}: no such file")
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
 
 
@@ -62,8 +65,20 @@ def as_text(stream: IO[bytes], name: str) -> Iterator[TextIO]:
                 text.detach()  # which would close the stream
     except UnicodeDecodeError:
         raise IcdlabError(f"{name} mixes text encodings; save it as UTF-8") from None
-    except EOFError, gzip.BadGzipFile, zlib.error:
-        raise IcdlabError(f"{name} is cut off or is not a gzip file; copy it again") from None
+    except GZIP_ERRORS:
+        raise _not_gzip(name) from None
+
+
+@contextmanager
+def gzip_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except GZIP_ERRORS:
+        raise _not_gzip(name) from None
+
+
+def _not_gzip(name: str) -> IcdlabError:
+    return IcdlabError(f"{name} is cut off or is not a gzip file; copy it again")
 
 
 def lines_of(text: TextIO, name: str) -> Iterator[str]:
@@ -83,4 +98,7 @@ def decode(stream: IO[bytes], name: str, limit: int = MAX_FILE_CHARACTERS) -> st
 
 def read_text(path: Path, limit: int = MAX_FILE_CHARACTERS) -> str:
     with open_bytes(path) as stream:
-        return decode(stream, str(path), limit)
+        text = decode(stream, str(path), limit)
+    if RTF_OPENING.match(text):
+        raise IcdlabError(f"{path} is RTF; save or export it as plain text")
+    return text

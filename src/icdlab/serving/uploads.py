@@ -2,15 +2,15 @@
 
 import gzip
 import io
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
 from icdlab.errors import IcdlabError
+from icdlab.files.documents import zipped_names
 from icdlab.files.formats import unpacked_size
 from icdlab.files.notes import id_of_file, parse_notes
 from icdlab.files.reviews import holds_reviews, parse_reviews
-from icdlab.files.tables import table_suffix
+from icdlab.files.text import gzip_errors
 
 MAX_UNPACKED_BYTES = 64 * 2**20
 MAX_UPLOADED_NOTES = 2000
@@ -41,12 +41,10 @@ def _parse(stream: io.BytesIO, name: str) -> Iterator[dict[str, Any]]:
 
 
 def _unpacked(name: str, data: bytes) -> bytes:
-    try:
-        if name.lower().endswith(".gz"):
+    if name.lower().endswith(".gz"):
+        with gzip_errors(name):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UNPACKED_BYTES + 1)
-    except OSError, EOFError, zlib.error:
-        raise IcdlabError(f"{name} is cut off, or is not what its name says") from None
-    size = unpacked_size(io.BytesIO(data), name) if table_suffix(name) == ".xlsx" else len(data)
+    size = unpacked_size(io.BytesIO(data), name) if zipped_names(io.BytesIO(data)) else len(data)
     if size > MAX_UNPACKED_BYTES:
         raise _too_large(name)
     return data
