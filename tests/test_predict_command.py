@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -108,7 +109,6 @@ def test_a_broken_run_goes_on_where_it_stopped_unless_anything_has_changed(suffi
         return len(coded)
 
     predict(many, "--model", model, "--out", whole)
-    monkeypatch.setattr("icdlab.commands.resuming.SAVE_SECONDS", 0)
     monkeypatch.setattr("icdlab.commands.predict.all_cores", lambda: 1)
     assert run(dies_after=128) == 128 and not out.exists()
     with out.with_name(f"{out.name}.partial").open("a") as file:
@@ -119,6 +119,36 @@ def test_a_broken_run_goes_on_where_it_stopped_unless_anything_has_changed(suffi
     run(dies_after=128)
     many.write_bytes(many.read_bytes().replace(b"Name", b"Nome", 1))
     assert run() == 300 and len(out.read_bytes().splitlines()) == len(whole.read_bytes().splitlines())
+
+
+@pytest.mark.parametrize("change", ["other notes", "a later note", "fewer notes", "model", "output", "old receipts"])
+def test_a_pipe_beside_an_old_partial_output_gives_what_it_would_alone(change, model, many, tmp_path, monkeypatch):
+    out, partial, data = tmp_path / "o.jsonl", tmp_path / "o.jsonl.partial", many.read_bytes()
+    monkeypatch.setattr("icdlab.commands.predict.all_cores", lambda: 1)
+    assert "earlier row" in predict("-", "--model", model, "--out", out, input=data + b"0,another text\r\n")
+    assert partial.read_text().count("\n") == 256 and partial.stat().st_mode & 0o777 == 0o600
+    partial.chmod(0o644)
+    if change == "other notes":
+        data = b"id,text\na,Known hypertension.\nb,Well.\n"
+    elif change == "a later note":
+        data = data.replace(b"\r\n200,", b"\r\nanother,")
+    elif change == "fewer notes":
+        data = data[: data.index(b"\r\n128,")]
+    elif change == "model":
+        manifest, times = json.loads((model / "model.json").read_text()), (model / "model.json").stat()
+        (model / "model.json").write_text(json.dumps(manifest | {"threshold": 0.001}))
+        os.utime(model / "model.json", ns=(times.st_atime_ns, times.st_mtime_ns))
+    elif change == "output":
+        partial.write_bytes(partial.read_bytes().replace(b'"id": "70"', b'"id": "xx"'))
+    else:
+        (tmp_path / "o.jsonl.partial.json").write_text('{\n "settings": "0",\n "notes": 64\n}\n')
+    predict("-", "--model", model, "--out", out, input=data)
+    assert out.read_text() == predict("-", "--model", model, input=data) and out.read_text().count("\n") > 1
+    assert out.stat().st_mode & 0o777 == 0o600 and not list(tmp_path.glob("*.partial*"))
+
+
+def test_an_empty_pipe_is_no_note(model):
+    assert "standard input is empty" in predict("-", "--model", model, input=b"")
 
 
 def test_all_cores_give_what_one_does(model, many, monkeypatch):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from icdlab.errors import IcdlabError
-from icdlab.files.atomic import atomic
+from icdlab.files.atomic import atomic, open_private
 
 TERMINAL_SECONDS, LOG_SECONDS = 0.5, 30
 
@@ -28,7 +28,7 @@ def destination(out: Path | None, source: Path, suffixes: tuple[str, ...]) -> It
         yield sys.stdout
         return
     check_out(out, source, suffixes)
-    with atomic(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+    with atomic(out) as scratch, open_private(scratch, "w", encoding="utf-8", newline="") as file:
         yield file
 
 

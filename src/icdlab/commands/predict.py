@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from itertools import batched, chain, tee
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from icdlab.commands.output import check_out, counted, write_lines
 from icdlab.commands.resuming import PartialOutput, Written
 from icdlab.evaluation.operating import CONFIDENCE
 from icdlab.explain.evidence import Evidence
+from icdlab.files.hashing import hash_folder
 from icdlab.files.notes import Note, read_notes
 from icdlab.files.spreadsheets import write_rows
 from icdlab.parallel import all_cores, spread
@@ -58,9 +60,9 @@ class Writer:
             write_lines(text, (result.as_json() for result in results))
         return Written.of(notes, text.getvalue())
 
-    def write(self, notes: Iterable[Note], done: int = 0) -> Iterator[Written]:
+    def write(self, batches: Iterable[Sequence[Note]], done: int = 0) -> Iterator[Written]:
         cores = 1 if hasattr(self.coder.model, "network") else all_cores()  # a network uses them all by itself
-        return counted(spread(self, batched(notes, NOTES_AT_ONCE), cores), True, lambda part: part.notes, done)
+        return counted(spread(self, batches, cores), True, lambda part: part.notes, done)
 
 
 def predict(
@@ -87,30 +89,26 @@ def predict(
     if writer.coder.warning and sys.stderr.isatty():
         warn(writer.coder.warning)
     if out:
-        _to_file(writer, path, notes, out)
+        _to_file(writer, notes, out)
     elif sys.stdout.isatty():
         to_code, to_show = tee(notes)
         for note, result in zip(to_show, writer.coder.stream(to_code, top, evidence), strict=True):
             _show(note, result, evidence)
     else:
-        sys.stdout.writelines(part.text for part in writer.write(notes))
+        sys.stdout.writelines(part.text for part in writer.write(batched(notes, NOTES_AT_ONCE)))
 
 
-def _to_file(writer: Writer, path: Path, notes: Iterator[Note], out: Path) -> None:
+def _to_file(writer: Writer, notes: Iterator[Note], out: Path) -> None:
     header = io.StringIO()
     if writer.as_csv:
         write_rows(header, [COLUMNS])
-    files = sorted((file.name, file.stat().st_mtime_ns) for file in writer.found.folder.iterdir())  # one may be edited
-    with PartialOutput(
-        out,
-        [writer.coder.name, files, writer.top, writer.evidence, writer.precision, writer.threshold],
-        header.getvalue(),
-    ) as partial:
-        if not partial.skip_done(batched(notes, NOTES_AT_ONCE)):
-            notes = read_notes(path, columns_here())
+    model = [version("icdlab"), writer.coder.name, hash_folder(writer.found.folder)]
+    options = [writer.top, writer.evidence, writer.precision, writer.threshold]
+    with PartialOutput(out, [model, options], header.getvalue()) as partial:
+        batches = partial.remaining(batched(notes, NOTES_AT_ONCE))
         if partial.done:
             warn(f"Going on after the {partial.done:,} notes that an earlier run coded.")
-        for part in writer.write(notes, partial.done):
+        for part in writer.write(batches, partial.done):
             partial.add(part)
 
 
