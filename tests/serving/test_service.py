@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from itertools import product
 from types import SimpleNamespace
 
 import pytest
@@ -9,9 +10,12 @@ from fastapi import HTTPException
 from fastapi.testclient import TestClient
 
 from icdlab.errors import IcdlabError
-from icdlab.files.notes import MAX_CHARACTERS
+from icdlab.files.notes import MAX_CHARACTERS, Note
 from icdlab.serving.app import MAX_NOTES, create_app
 from icdlab.serving.guard import MAX_BODY_BYTES
+from icdlab.serving.journal import ReviewJournal
+from icdlab.serving.queue import Queue
+from icdlab.serving.secret import review_secret
 from icdlab.serving.server import serve
 from icdlab.serving.worker import MAX_QUEUE, Worker
 
@@ -82,6 +86,37 @@ def test_any_other_address_needs_a_token(coder):
     assert [client.get(path).status_code for path in ("/", "/health", "/model")] == [200, 200, 401]
 
 
+def test_a_queue_gives_and_takes_nothing_without_its_secret(coder, tmp_path):
+    queue = Queue([Note("n1", "SECRET gout")], ReviewJournal(tmp_path / "reviews.jsonl"))
+    secret = review_secret(queue.journal.path, 8000)
+    client = TestClient(create_app(coder, queue=queue, secret=secret), "http://127.0.0.1:8000")
+    body = {"id": "n1", "review": {"no_codes": True}}
+    paths = ["/model", "/predict", "/openapi.json", "//review/queue"]
+    paths += [f"/review/{name}" for name in ("queue", "open", "save", "note", "search", "conflicts", "upload", "table")]
+    for offer in ("", "Bearer ", "Bearer None", f"Bearer {review_secret(queue.journal.path, 8001)}"):
+        for method, path in product(("GET", "POST"), paths):
+            answer = client.request(method, f"http://127.0.0.1:8000{path}", json=body, headers={"authorization": offer})
+            assert answer.status_code == 401
+    for path in ("/", "/static/server.js", "/static/%2e%2e/review/queue", "/review/proof?challenge=8000"):
+        answer = client.get(path)
+        assert not any(word in answer.text for word in (secret, "n1")) and "set-cookie" not in answer.headers
+    assert not queue.journal.path.read_bytes()
+    client.headers["authorization"] = f"Bearer {secret}"
+    assert client.post("/review/open", json=body).json()["text"] == "SECRET gout"
+    assert client.post("/review/save", json=body).is_success and queue.journal.notes["n1"].review.no_codes
+    assert client.get("/review/queue", headers={"host": "example.org"}).status_code == 400
+    with pytest.raises(ValueError, match="needs a secret"):
+        create_app(coder, queue=queue)
+
+
+def test_the_secret_is_kept_unless_others_could_have_read_its_key(tmp_path):
+    journal, key = tmp_path / "reviews.jsonl", tmp_path / ".reviews.jsonl.key"
+    first = review_secret(journal, 8000)
+    assert first == review_secret(journal, 8000) != review_secret(tmp_path / "other.jsonl", 8000)
+    key.chmod(0o644)
+    assert review_secret(journal, 8000) != first and key.stat().st_mode & 0o777 == 0o600
+
+
 def test_uploads_go_through_the_one_reader(client):
     def upload(name, data):
         return client.post("/review/upload", params={"name": name}, content=data)
@@ -89,6 +124,7 @@ def test_uploads_go_through_the_one_reader(client):
     table = 'Title\r\nID;Text;Patient ID\r\n007;"fièvre\r\n";p1\r\n'.encode("cp1252")
     assert upload("t.csv.gz", gzip.compress(table)).json() == [{"id": "007", "text": "fièvre\r\n", "patient_id": "p1"}]
     assert upload("a.txt", "gout".encode("utf-16")).json()[0]["text"] == "gout"
+    assert upload("a.rtf", rb"{\rtf1 No fever\par Gout}").json()[0]["text"] == "No fever\nGout"
     assert upload("big.csv.gz", gzip.compress(bytes(65 * 2**20))).status_code == 413
     assert upload("t.xlsx", b"SECRET").status_code == 422
 

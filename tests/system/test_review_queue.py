@@ -2,6 +2,8 @@
 
 import re
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import httpx
 import pytest
@@ -19,22 +21,17 @@ PATIENCE = 60_000
 class Server:
     def __init__(self, folder, model):
         self.folder, self.model, self.port = folder, model, free_port()
-        self.address = f"http://127.0.0.1:{self.port}"
+        self.bare_address, self.log = f"http://127.0.0.1:{self.port}/", folder / "log"
 
     @contextmanager
     def running(self, *options):
-        """It ends with a kill."""
+        """It ends with a kill. `address` is the one that it printed."""
         command = ["icdlab", "review", "notes.csv", "--model", self.model, "--port", self.port, *options]
-        with started(self.folder, *command) as process:
-            wait_for(lambda: process.poll() is not None or self._answers())
-            assert process.poll() is None
+        with self.log.open("w") as log, started(self.folder, *command, log=log) as process:
+            wait_for(lambda: process.poll() is not None or "Ctrl-C" in self.log.read_text())
+            assert process.poll() is None, self.log.read_text()
+            self.address = re.search(r"http://\S+", self.log.read_text())[0]
             yield
-
-    def _answers(self):
-        try:
-            return httpx.get(f"{self.address}/health").is_success
-        except httpx.TransportError:
-            return False
 
     def saved(self, page):
         expect(page.locator("#saved")).to_contain_text("All saved", timeout=PATIENCE)
@@ -115,6 +112,60 @@ def test_decisions_outlast_a_failing_server_a_kill_and_a_closed_tab(page, server
         expect(page.locator("#progress")).to_have_text("1 of 3 done")
         page.keyboard.press("p")
         expect(page.locator('#codes > li[data-code="I10"]')).to_have_class(re.compile("accepted"))
+
+
+def test_only_the_printed_address_opens_the_queue_and_its_secret_stays_in_the_tab(page, server):
+    requests = []
+    page.on("request", lambda request: requests.append(request))
+    with server.running():
+        secret = server.address.partition("#token=")[2]
+        assert len(secret) == 64 and httpx.get(f"{server.bare_address}review/queue").status_code == 401
+        page.goto(server.bare_address)
+        expect(page.locator("#login")).to_be_visible()
+        expect(page.locator("#notes li")).to_have_count(0)
+        page.fill("#token", server.address)
+        page.keyboard.press("Enter")
+        shown(page, "a")
+        page.wait_for_load_state("networkidle")
+        page.evaluate("sessionStorage.clear()")
+        page.reload()
+        expect(page.locator("#login")).to_be_visible()
+        page.goto(server.address)  # only the fragment differs
+        shown(page, "a")
+        assert page.url == server.bare_address and not page.context.cookies()
+        assert not any(secret in own.url.partition("#")[0] + own.headers.get("referer", "") for own in requests)
+    written = [server.log, server.folder / "reviews.jsonl", server.folder / ".reviews.jsonl.key"]
+    assert [path.stat().st_mode & 0o777 for path in written] == [0o600] * 3
+
+
+def test_a_server_that_takes_the_port_meanwhile_is_sent_neither_secret_nor_note(page, server):
+    received = []
+
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(f"{self.command} {self.path} {self.headers}")
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"null")
+
+        do_POST = do_GET
+
+    with server.running():
+        page.goto(address := server.address)
+        shown(page, "a")
+    with ThreadingHTTPServer(("127.0.0.1", server.port), Other) as other:
+        Thread(target=other.serve_forever, daemon=True).start()
+        page.keyboard.type("ann")
+        expect(page.locator("#outage")).to_contain_text("nothing is sent to it")
+        with pytest.raises(AssertionError, match="already in use") as refused, server.running():
+            pass
+        other.shutdown()
+    assert "#token" not in str(refused.value) and page.evaluate("sessionStorage.length") == 0
+    assert received and all(own.startswith("GET /review/proof?") and address[-64:] not in own for own in received)
+    with server.running():
+        assert server.address == address and server.saved(page)["a"].decisions == {"I10": "accepted"}
+        page.reload()
+        shown(page, "b")
 
 
 def test_a_blind_note_shows_no_suggestion_and_conflicts_are_flagged(page, server):

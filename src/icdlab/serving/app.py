@@ -40,16 +40,20 @@ class PredictOut(BaseModel):
     results: list[Result]
 
 
-def create_app(coder: Coder, token: str | None = None, queue: Queue | None = None) -> FastAPI:
-    """Without a queue, it stores nothing."""
+def create_app(
+    coder: Coder, token: str | None = None, queue: Queue | None = None, secret: str | None = None
+) -> FastAPI:
+    """Without a queue, it stores nothing. A queue is handed only to those who have its secret."""
+    if queue and not secret:
+        raise ValueError("a queue needs a secret")
     # FastAPI's documentation pages load scripts from other sites, so only the schema is served.
     app = FastAPI(title="icdlab", version=version("icdlab"), docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(Guard, token=secret or token, any_host=bool(token))
     app.add_exception_handler(RequestValidationError, _invalid)
     app.add_exception_handler(IcdlabError, _refused)
     worker = Worker()
     _add_api(app, coder, worker)
-    add_review_page(app, coder, worker, queue)
+    add_review_page(app, coder, worker, queue, secret)
     return app
 
 

@@ -13,6 +13,7 @@ from icdlab.errors import describe
 
 MAX_BODY_BYTES = 16 * 2**20
 TOO_LARGE = (413, f"the request is over the limit of {MAX_BODY_BYTES // 2**20} MB")
+PUBLIC = ("/", "/health", "/review/proof")  # and the page's own files. None holds or takes a note.
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Cache-Control": "no-store",
@@ -29,8 +30,8 @@ def is_loopback(host: str | None) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self.app, self.token = app, token
+    def __init__(self, app: ASGIApp, token: str | None, any_host: bool) -> None:
+        self.app, self.token, self.any_host = app, token, any_host
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -68,9 +69,9 @@ class Guard:
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
-        is_public = scope["path"] in ("/", "/health") or scope["path"].startswith("/static/")
+        is_public = scope["path"] in PUBLIC or scope["path"].startswith("/static/")
         # Without a token, a page elsewhere could reach this port by pointing a name of its own at loopback.
-        if not self.token and not is_loopback(_hostname(host)):
+        if not self.any_host and not is_loopback(_hostname(host)):
             return 400, "the Host header must be a loopback address"
         if "origin" in headers and headers["origin"].partition("://")[2] != host:
             return 403, "requests from other sites are refused"

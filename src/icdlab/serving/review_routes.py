@@ -16,6 +16,7 @@ from icdlab.files.reviews import ReviewedNote, write_download
 from icdlab.serving.queue import Queue
 from icdlab.serving.review import Reviewer
 from icdlab.serving.search import CodeSearch, Match
+from icdlab.serving.secret import proof
 from icdlab.serving.uploads import read_upload
 from icdlab.serving.worker import Worker
 
@@ -38,7 +39,7 @@ class IdIn(BaseModel):
     id: str
 
 
-def add_review_page(app: FastAPI, coder: Coder, worker: Worker, queue: Queue | None) -> None:
+def add_review_page(app: FastAPI, coder: Coder, worker: Worker, queue: Queue | None, secret: str | None) -> None:
     routes, reviewer, search = APIRouter(include_in_schema=False), Reviewer(coder), CodeSearch(coder)
     app.mount("/static", StaticFiles(directory=STATIC))
 
@@ -74,12 +75,16 @@ def add_review_page(app: FastAPI, coder: Coder, worker: Worker, queue: Queue | N
     def listed() -> JSONResponse:
         return JSONResponse(queue and {"file": queue.journal.path.name, "notes": queue.listed()})
 
-    if queue:
-        _add_queue(routes, queue)
+    if queue and secret:
+        _add_queue(routes, queue, secret)
     app.include_router(routes)
 
 
-def _add_queue(routes: APIRouter, queue: Queue) -> None:
+def _add_queue(routes: APIRouter, queue: Queue, secret: str) -> None:
+    @routes.get("/review/proof")
+    async def prove(challenge: Annotated[str, Query(max_length=100)]) -> str:
+        return proof(secret, challenge)
+
     @routes.post("/review/open")
     def open_note(asked: IdIn) -> dict[str, Any] | None:
         if asked.id not in queue:
