@@ -5,12 +5,13 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import Field, model_validator
 
 from icdlab.errors import IcdlabError
@@ -18,6 +19,8 @@ from icdlab.files.atomic import atomic
 from icdlab.settings import Settings
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"  # the first is also where MLflow's own commands look
+PATIENCE_SECONDS = 3  # for each wait of a command that can do without the tracker
+IMPATIENT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": str(PATIENCE_SECONDS), "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
 PATH_COLUMNS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -44,6 +47,18 @@ class TrackingSettings(Settings):
 
 def _uri(database: Path) -> str:
     return f"sqlite:///{database}"
+
+
+@contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 @dataclass(frozen=True)
@@ -80,7 +95,7 @@ class Tracker:
         return f"{self.uri} {self.name} {status and (status.st_size, status.st_mtime_ns)}"
 
     @contextmanager
-    def open(self, create: bool = False) -> Iterator[Any]:
+    def open(self, create: bool = False, only_reads: bool = False) -> Iterator[Any]:
         """An `MlflowClient`. MLFLOW_TRACKING_URI is ignored, so nothing goes to a server by accident."""
         if not (create or self.server or self.exists):
             raise IcdlabError(f"there is no MLflow store in {self.home}; run `dvc repro` there first")
@@ -91,7 +106,7 @@ class Tracker:
         import mlflow
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)
-        with FileLock(self.private / "mlflow.lock", is_singleton=True):
+        with nullcontext() if only_reads else self._lock:
             # A database that is killed while its tables are made cannot be opened again.
             if not (self.server or self.exists):
                 with atomic(self.home / DATABASE) as scratch:
@@ -105,6 +120,38 @@ class Tracker:
                 if not self.server:
                     raise
                 raise IcdlabError(f"tracking.uri: {self.server} failed: {error.message[:300]}") from None
+
+    @contextmanager
+    def open_briefly(self) -> Iterator[Any]:
+        """As `open`, but whatever is in the way is an error within seconds. MLflow itself would wait for minutes."""
+        self.require_readable()
+        import_module("mlflow")  # which takes seconds, and so comes before the lock
+        try:
+            with self._lock.acquire(PATIENCE_SECONDS), _environment(IMPATIENT), self.open() as client:
+                yield client
+        except Timeout:
+            raise IcdlabError("another icdlab command is writing to MLflow") from None
+
+    def require_readable(self) -> None:
+        self._probe("SELECT count(*) FROM registered_models", "read")
+
+    def require_writable(self) -> None:
+        """SQLite lets nobody write while any program reads."""
+        self._probe("BEGIN EXCLUSIVE", "written")
+
+    def _probe(self, statement: str, done: str) -> None:
+        if self.server:
+            return
+        existing = f"{(self.home / DATABASE).absolute().as_uri()}?mode=rw"
+        try:
+            with closing(sqlite3.connect(existing, timeout=PATIENCE_SECONDS, uri=True)) as database:
+                database.execute(statement)
+        except sqlite3.Error as error:
+            raise IcdlabError(f"{DATABASE} cannot be {done}: {error}") from None
+
+    @property
+    def _lock(self) -> BaseFileLock:
+        return FileLock(self.private / "mlflow.lock", is_singleton=True)
 
     def experiment(self, client: Any, suffix: str = "") -> str:
         if found := client.get_experiment_by_name(self.name + suffix):

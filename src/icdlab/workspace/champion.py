@@ -4,7 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from icdlab.errors import IcdlabError
+from pydantic import ValidationError
+
+from icdlab.errors import describe
 from icdlab.files.hashing import hash_value
 from icdlab.files.records import Record
 from icdlab.terminal import warn
@@ -18,6 +20,7 @@ from icdlab.workspace.layout import Workspace
 from icdlab.workspace.selection import read_selection
 
 CHOSEN_IN_MLFLOW = "chosen in MLflow"
+CHOSEN_ELSEWHERE = "chosen with `icdlab promote` in another clone"
 FOLLOWED = f"{at.PRIVATE}/alias.json"
 
 
@@ -33,6 +36,7 @@ class Followed(Record):
 
     state: str = ""  # of the tracker and of the champion
     last_decision: str = ""  # the time of the newest that has ever been checked out here
+    heeded: str = ""  # the version that a person chose in MLflow, until MLflow has been told that it is recorded
 
 
 def checked_out_champion(workspace: Workspace) -> Champion | None:
@@ -45,44 +49,72 @@ def checked_out_champion(workspace: Workspace) -> Champion | None:
 
 
 def find_champion(workspace: Workspace) -> Champion | None:
-    """With MLflow's alias brought in line. MLflow is not even imported unless something has changed."""
+    """With MLflow's alias brought in line, if that can be done at once. No trouble of MLflow's is an error here.
+
+    MLflow is not even imported unless something has changed.
+    """
     champion, tracker = checked_out_champion(workspace), workspace.tracker
     if workspace.is_temporary or not (tracker.server or tracker.exists):
         return champion
-    is_in_step = not tracker.server and _followed(workspace).state == _state(tracker, champion)
-    if is_in_step and not left_behind(tracker.journal):
-        return champion
+    is_heeded = False
     try:
-        with tracker.open() as client:
-            return follow(workspace, client)
-    except (IcdlabError, OSError) as error:  # it is down, or this workspace may only be read
-        warn(f"MLflow's alias could not be checked, so the champion is the one that is checked out. {error}")
-        return checked_out_champion(workspace)
+        is_in_step = not tracker.server and _followed(workspace).state == _state(tracker, champion)
+        if is_in_step and not left_behind(tracker.journal):
+            return champion
+        with tracker.open_briefly() as client:
+            champion, is_heeded = _heed_mlflow(workspace, client), True
+            tracker.require_writable()
+            _tell_mlflow(workspace, client, champion)
+    except Exception as error:  # it is down, busy or damaged, or this workspace may only be read
+        if not is_heeded:
+            warn(f"MLflow's alias could not be checked, so the champion is the one checked out: {describe(error)}")
+            return checked_out_champion(workspace)
+        warn(f"MLflow's alias is left as it is until a later command: {describe(error)}")
+    return champion
 
 
 def follow(workspace: Workspace, client: Any) -> Champion | None:
     """Take a person's choice from MLflow, or else move its alias to the champion that is checked out."""
+    champion = _heed_mlflow(workspace, client)
+    _tell_mlflow(workspace, client, champion)
+    return champion
+
+
+def _heed_mlflow(workspace: Workspace, client: Any) -> Champion | None:
+    """The champion, now that a choice made in MLflow is recorded as a promotion. It writes nothing to MLflow."""
+    registry, before = Registry(client, workspace.tracker), _followed(workspace)
+    champion, chosen = checked_out_champion(workspace), registry.chosen_in_mlflow()
+    if chosen and chosen.number != before.heeded:
+        previous = champion.model.key if champion else ""
+        Decisions(workspace / at.DECISIONS).promote(chosen.model, CHOSEN_IN_MLFLOW, previous)
+        before.replace(state="", heeded=chosen.number).write(workspace / FOLLOWED)
+        champion = checked_out_champion(workspace)
+    aliased = registry.aliased(CHAMPION) if workspace.tracker.server else None
+    if aliased and registry.promoted_at() > _last_decision(workspace):
+        return Champion(aliased.model, CHOSEN_ELSEWHERE, registry.promoted_at())
+    return champion
+
+
+def _tell_mlflow(workspace: Workspace, client: Any, champion: Champion | None) -> None:
     from icdlab.tracking.delivery import deliver_left_behind
     from icdlab.tracking.runs import Runs
     from icdlab.workspace.views import point_views
 
-    deliver_left_behind(Runs(client, workspace.tracker))
-    tracker, decisions = workspace.tracker, Decisions(workspace / at.DECISIONS)
-    registry, before, champion = Registry(client, tracker), _followed(workspace), checked_out_champion(workspace)
-    if chosen := registry.chosen_in_mlflow():
-        decisions.promote(chosen.model, CHOSEN_IN_MLFLOW, previous=champion.model.key if champion else "")
-        champion = checked_out_champion(workspace)
-    last_decision = max(before.last_decision, decisions.latest.time if decisions.latest else "")
-    aliased = registry.aliased(CHAMPION)
-    if tracker.server and aliased and registry.promoted_at() > last_decision:
-        return Champion(aliased.model, "chosen with `icdlab promote` in another clone", registry.promoted_at())
+    tracker, registry = workspace.tracker, Registry(client, workspace.tracker)
+    deliver_left_behind(Runs(client, tracker))
+    if champion and champion.because == CHOSEN_ELSEWHERE:
+        return
     # On a server, clones at different commits would otherwise pull the alias to and fro with every command.
-    is_unchanged = bool(tracker.server and aliased) and before.state == _state(tracker, champion)
-    if not is_unchanged:
+    is_unchanged = tracker.server and _followed(workspace).state == _state(tracker, champion)
+    if not (is_unchanged and registry.aliased(CHAMPION)):
         _move_alias(workspace, registry, champion)
         point_views(workspace, client)
-    Followed(state=_state(tracker, champion), last_decision=last_decision).write(workspace / FOLLOWED)
-    return champion
+    Followed(state=_state(tracker, champion), last_decision=_last_decision(workspace)).write(workspace / FOLLOWED)
+
+
+def _last_decision(workspace: Workspace) -> str:
+    latest = Decisions(workspace / at.DECISIONS).latest
+    return max(_followed(workspace).last_decision, latest.time if latest else "")
 
 
 def _move_alias(workspace: Workspace, registry: Registry, champion: Champion | None) -> None:
@@ -109,7 +141,9 @@ def _publish_pulled(workspace: Workspace, client: Any) -> None:
 
 
 def _followed(workspace: Workspace) -> Followed:
-    return Followed.read(workspace / FOLLOWED) if (workspace / FOLLOWED).exists() else Followed()
+    with suppress(FileNotFoundError, ValidationError):  # it is written anew
+        return Followed.read(workspace / FOLLOWED)
+    return Followed()
 
 
 def _state(tracker: Tracker, champion: Champion | None) -> str:

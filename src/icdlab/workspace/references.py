@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from icdlab.errors import IcdlabError
+from icdlab.errors import IcdlabError, describe
 from icdlab.evaluation.trials import MODEL, Trial
 from icdlab.models.manifest import MANIFEST
 from icdlab.models.own import OwnCode
@@ -105,7 +105,11 @@ def find_card(workspace: Workspace, model: ModelRef) -> Path | None:
         card = model_report(cards, trial.variant, trial.key) / CARD
         if card.is_file():
             return card
-    registered = _version_folder(workspace, model)
+    try:
+        registered = _version_folder(workspace, model, briefly=True)
+    except Exception as error:  # whatever MLflow's trouble is, the model works without its card
+        warn(f"The model's card is left out, since only MLflow has it: {describe(error)}")
+        return None
     return registered / CARD if registered else None
 
 
@@ -118,15 +122,19 @@ def _in_registry(workspace: Workspace, ref: str) -> Version | None:
     tracker = workspace.tracker
     if not (tracker.server or tracker.exists):
         return None
-    with tracker.open() as client:
+    tracker.require_readable()
+    with tracker.open(only_reads=True) as client:
         return Registry(client, tracker).find(ref)
 
 
-def _version_folder(workspace: Workspace, model: ModelRef) -> Path | None:
-    tracker = workspace.tracker
+def _version_folder(workspace: Workspace, model: ModelRef, briefly: bool = False) -> Path | None:
+    tracker, downloaded = workspace.tracker, workspace.home / at.DOWNLOADS / model.key
+    if downloaded.is_dir():
+        return downloaded
     if not (tracker.server or tracker.exists):
         return None
-    with tracker.open() as client:
+    tracker.require_readable()
+    with tracker.open_briefly() if briefly else tracker.open(only_reads=True) as client:
         registry = Registry(client, tracker)
         version = registry.with_key(model.key)
         return registry.fetch(version, workspace.home / at.DOWNLOADS) if version else None
