@@ -19,6 +19,11 @@ source:
     encounter: encounter
     line: line
     date: date
+  ids:
+    patients: ask
+    notes: ask
+  dates: auto
+  suffixes: ask
   groups: []
   reviewed: []
   titles: null

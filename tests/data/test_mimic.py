@@ -167,3 +167,12 @@ def test_sex_age_and_insurance_where_their_tables_are_given(tmp_path, kind):
         "insurance": ["Medicare"] * 3,
         "sex": ["F", "M", "M"],
     }
+
+
+def test_an_admission_whose_diagnoses_are_of_the_other_revision_is_left_out(tmp_path):
+    header = ("hadm_id", "icd_code", "icd_version")
+    write_rows(tmp_path / "diagnoses_icd.csv", [header, (0, "4019", 9), *((n, "I10", 10) for n in range(1, 9))])
+    write_rows(tmp_path / "procedures_icd.csv", [header, (0, "0DTJ4ZZ", 10)])
+    write_rows(tmp_path / "discharge.csv", [IV_NOTES, *((f"n{n}", n, n, "DS", 1, "", "", TEXT) for n in range(9))])
+    corpus = make_cohort(tmp_path / "w", {"kind": "mimic-iv", "system": "icd10", "paths": [tmp_path]})
+    assert corpus.ids == [str(n) for n in range(1, 9)]

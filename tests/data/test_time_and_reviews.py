@@ -1,6 +1,6 @@
 """Splitting by time, and reviewed notes as training data."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import pytest
 from building import make_cohort, write_reviews, write_rows
@@ -23,7 +23,9 @@ def dated(folder, written, step=3):
     return {"kind": "table", "system": "icd10", "paths": [path]}
 
 
-@pytest.mark.parametrize("written", ["%Y-%m-%d", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%d-%b-%y", "%Y%m%d", "%b %d, %Y"])
+@pytest.mark.parametrize(
+    "written", ["%Y-%m-%d", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%d-%b-%y", "%Y%m%d", "%b %d, %Y", "%d%b%Y", "%Y%m%d093000"]
+)
 def test_the_future_tests_and_a_patient_stays_on_one_side(tmp_path, written):
     corpus = make_cohort(tmp_path, dated(tmp_path, written), BY_TIME)
     ids = {split: [int(corpus.ids[row]) for row in corpus.rows(split)] for split in ("train", "val", "test")}
@@ -33,6 +35,14 @@ def test_the_future_tests_and_a_patient_stays_on_one_side(tmp_path, written):
 def test_dates_that_read_two_ways_are_refused(tmp_path):
     with pytest.raises(IcdlabError, match="the day may come first or the month"):
         make_cohort(tmp_path, dated(tmp_path, "%m/01/%Y"), BY_TIME)
+
+
+@pytest.mark.parametrize("written", ["%Y-%m-%d %H:%M", "%-m/%-d/%Y %-I:%M %p", "%d%b%Y:%H:%M:%S"])
+def test_an_encounters_notes_are_joined_by_date_however_it_is_written(tmp_path, written):
+    times = {"third": datetime(2021, 1, 13), "second": datetime(2020, 12, 9, 13), "first": datetime(2020, 12, 9, 9)}
+    rows = [(n, f"{text} {n}", "I10", f"{time:{written}}") for n in range(9) for text, time in times.items()]
+    path = write_rows(tmp_path / "notes.csv", [("csn", "text", "codes", "date"), *rows])
+    assert next(make_cohort(tmp_path, {"kind": "table", "paths": [path]}).texts()) == "first 0\n\nsecond 0\n\nthird 0"
 
 
 def test_reviews_only_ever_train_whatever_the_studys_columns_and_splits(tmp_path):

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from icdlab.errors import IcdlabError
 from icdlab.knowledge.codes import CodeSystem
-from icdlab.knowledge.systems import ICD9, ICD10, comparable
+from icdlab.knowledge.systems import ICD9, ICD10, comparable, revision_of
 
 SHOWN = 8
 MOSTLY = 0.8
@@ -15,19 +15,31 @@ MOSTLY = 0.8
 def check_codes(rows: Counter[str], titled: Collection[str], system: CodeSystem) -> list[str]:
     """`rows` counts each code's rows, and `titled` are those that the source has a title for. Returns notices."""
     untitled = Counter({code: count for code, count in rows.items() if code not in titled})
-    return _outside_dictionary(untitled, system) if system.has_rules else _free_labels(rows, untitled)
+    return _outside_dictionary(rows, untitled, system) if system.has_rules else _free_labels(rows, untitled)
 
 
-def _outside_dictionary(untitled: Counter[str], system: CodeSystem) -> list[str]:
+def _outside_dictionary(rows: Counter[str], untitled: Counter[str], system: CodeSystem) -> list[str]:
     unknown = Counter({code: count for code, count in untitled.items() if not system.title(code)})
     if not unknown:
         return []
     listed = ", ".join(f"{code} ({count:,})" for code, count in unknown.most_common(SHOWN))
-    cause = "A spreadsheet may have dropped their zeros." if system is ICD9 else "They may be of another edition."
+    cause = _why_not_icd9(rows, unknown) if system is ICD9 else "They may be of another edition."
     return [
         f"Not in the {system.name} dictionary: {len(unknown):,} of the codes, in {unknown.total():,} rows. "
         f"The commonest are {listed}. {cause}"
     ]
+
+
+def _why_not_icd9(codes: Collection[str], unknown: Collection[str]) -> str:
+    """276.5 was a code until it was subdivided, so a missing last zero proves nothing.
+
+    A spreadsheet drops every zero at either end, and leaves bare categories, such as 428 for 428.0 and 389 for 038.9.
+    """
+    has_zeros = any(code.startswith("0") or ("." in code and code.endswith("0")) for code in codes)
+    mended = (spelling for code in unknown if code.isdecimal() for spelling in (f"{code}.0", f"{code}.00", f"0{code}"))
+    if not has_zeros and any(ICD9.title(ICD9.dotted(spelling)) for spelling in mended):
+        return "A spreadsheet may have dropped their zeros."
+    return "The dictionary has the last edition's complete codes; earlier editions had codes that it subdivides."
 
 
 def _free_labels(rows: Counter[str], untitled: Counter[str]) -> list[str]:
@@ -36,6 +48,14 @@ def _free_labels(rows: Counter[str], untitled: Counter[str]) -> list[str]:
         raise IcdlabError(
             "some cells join labels with a comma or a bar, and a label may hold those; separate them with ;"
         )
+    revisions = Counter[CodeSystem | None]()
+    for label, count in untitled.items():
+        revisions[revision_of(label)] += count
+    if revisions[ICD9] and revisions[ICD10] and revisions[ICD9] + revisions[ICD10] > rows.total() / 2:
+        return [
+            f"The codes mix two revisions: {revisions[ICD10]:,} rows are surely icd10 and {revisions[ICD9]:,} icd9, so "
+            "one disease has two labels. To keep to one, set source.system, and say each row's in a column icd_version."
+        ]
     for system in (ICD10, ICD9):
         alike = [label for label in untitled if _is_like(label, system)]
         if len(set(map(comparable, alike))) < len(alike):

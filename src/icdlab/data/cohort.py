@@ -1,6 +1,7 @@
 """From an extract to one row per admission: its note, its codes and its split."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,15 +9,15 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from icdlab.data.code_changes import change_notices
 from icdlab.data.code_checks import check_codes
 from icdlab.data.cohort_record import COHORT_RECORD, CohortRecord
-from icdlab.data.cohort_tables import read_traits, write_cohort_tables
-from icdlab.data.extract import EXTRACT_RECORD, REVIEWED, ExtractRecord
+from icdlab.data.cohort_tables import order_by_date, read_traits, write_cohort_tables
+from icdlab.data.eligibility import coded_in_system, is_wanted, with_given_splits
+from icdlab.data.extract import EXTRACT_RECORD, REVIEWED, ExtractRecord, read_spellings
 from icdlab.data.funnel import Funnel
-from icdlab.data.given_splits import is_id_order, read_id_order, read_split_file
 from icdlab.data.labels import LabelSettings, other_titles, select_labels
 from icdlab.data.reviewed_splits import assign_with_reviewed, is_reviewed
-from icdlab.data.sources.reading import SOURCES
 from icdlab.data.split_memory import SPLIT_RECORD, SplitMemory
 from icdlab.data.splits import Assignment, SplitSettings
 from icdlab.data.time_split import split_by_time
@@ -55,11 +56,11 @@ def build_cohort(
     source, funnel = ExtractRecord.read(extract / EXTRACT_RECORD), Funnel()
     system = SYSTEMS[source.system]
     all_codes, titles = pd.read_parquet(extract / "codes.parquet"), _own_titles(extract, system)
-    is_wanted = (all_codes["code"] != "") & (~all_codes["procedure"] | settings.labels.procedures)
-    in_system = all_codes["code"][(all_codes["system"] == system.name) & is_wanted]
-    code_notices = check_codes(Counter(in_system.value_counts().to_dict()), titles, system)
+    in_system = all_codes["code"][(all_codes["system"] == system.name) & is_wanted(all_codes, settings.labels)]
+    notices = check_codes(Counter(in_system.value_counts().to_dict()), titles, system)
     codes = _clean_codes(all_codes, settings.labels, system, articles, funnel)
     code_lists, notes = _code_lists(codes), _read_notes(extract, source, funnel)
+    notices += order_by_date(notes, source)
 
     admissions = notes.drop_duplicates("admission").set_index("admission")[["patient", "split"]]
     coverage = float(admissions.index.isin(all_codes["admission"].unique()).mean())
@@ -67,16 +68,21 @@ def build_cohort(
     reviewed, admissions = admissions[is_reviewed(admissions)], admissions[~is_reviewed(admissions)]
     funnel.start("admissions", "with a note", len(admissions))
     if len(admissions):
-        admissions = _eligible(admissions, all_codes, source, settings.splits, funnel)
+        admissions, said = coded_in_system(admissions, all_codes, source, settings.labels, funnel)
+        admissions = with_given_splits(admissions, source, settings.splits, funnel)
+        notices += said
     if len(admissions) and settings.splits.method == "time":
-        admissions, said = split_by_time(admissions, read_traits(extract), settings.splits, funnel)
-        code_notices.append(said)
+        admissions, cuts = split_by_time(admissions, read_traits(extract), settings.splits, source.dates, funnel)
+        notices.append(cuts)
     if len(reviewed):
         admissions = pd.concat([admissions, reviewed])
         funnel.start("admissions", "with the reviewed ones", len(admissions))
     admissions["twins"] = _find_twins(extract, admissions.index.get_indexer(notes["admission"]), len(admissions), cores)
     given_splits = bool(admissions["split"].notna().any())
+    memory = replace(memory, spellings=read_spellings(extract))
     admissions, labels, assignment = _label_and_split(admissions, code_lists, settings, system, memory, funnel)
+    if given_splits:
+        notices += change_notices(admissions, labels, system, by_time=settings.splits.method == "time")
     funnel.count_labels(len(codes), admissions["codes"], set(labels))
     write_cohort_tables(extract, notes, admissions, partial(settings.labels.at_level, system=system), out)
     if assignment.record:
@@ -92,7 +98,7 @@ def build_cohort(
         sensitivity=source.sensitivity,
         has_patients=source.has_patients,
         files=source.files,
-        notices=source.notices + code_notices + assignment.notices + _leak_notices(admissions, source),
+        notices=source.notices + notices + assignment.notices + _leak_notices(admissions, source),
         labels=labels,
         titles={code: titles.get(code) or system.title(code) for code in labels},
         other_titles=other_titles(titles, labels, settings.labels, system) if settings.score_all_codes else {},
@@ -134,27 +140,6 @@ def _read_notes(extract: Path, source: ExtractRecord, funnel: Funnel) -> pd.Data
     if notes.empty:
         raise IcdlabError("the source holds no notes")
     return notes
-
-
-def _eligible(
-    admissions: pd.DataFrame, codes: pd.DataFrame, source: ExtractRecord, splits: SplitSettings, funnel: Funnel
-) -> pd.DataFrame:
-    if SOURCES[source.kind].billed:
-        coded = codes["admission"][(codes["system"] == source.system) & (codes["code"] != "")]
-        is_coded = admissions.index.to_series().isin(coded.unique())
-        admissions = funnel.keep(admissions, is_coded, f"not coded in {source.system}")
-    if splits.file and is_id_order(splits.file):
-        if not splits.by_admission:
-            raise IcdlabError(f"{splits.file} holds KSI's order of admissions, and needs cohort.splits.method: ksi")
-        listed = [admission for admission in read_id_order(splits.file) if admission in admissions.index]
-        funnel.lose("not in the split file", len(admissions) - len(listed))
-        admissions = admissions.loc[listed]
-    elif splits.file:
-        admissions["split"] = admissions.index.map(read_split_file(splits.file))
-        admissions = funnel.keep(admissions, admissions["split"].notna(), "not in the split file")
-    if admissions.empty:
-        raise IcdlabError(f"no note is left after the step '{funnel.steps[-1].step}'; do the ids match?")
-    return admissions
 
 
 def _hash_table(path: Path, columns: list[str]) -> str:
@@ -234,19 +219,25 @@ def _own_titles(extract: Path, system: CodeSystem) -> dict[str, str]:
     return dict(zip(own["code"], own["title"], strict=True))
 
 
-def build_outside(extract: Path, labels: LabelSettings, out: Path) -> None:
-    """The tables of a cohort that is all `test`, for a model that was trained elsewhere. It has no record."""
+def build_outside(extract: Path, labels: LabelSettings, out: Path) -> list[str]:
+    """The tables of a cohort that is all `test`, for a model that was trained elsewhere.
+
+    It has no record, so its notices are returned.
+    """
     source, funnel = ExtractRecord.read(extract / EXTRACT_RECORD), Funnel()
     system, all_codes = SYSTEMS[source.system], pd.read_parquet(extract / "codes.parquet")
     labels = labels.model_copy(update={"procedures": labels.procedures and all_codes["procedure"].any()})
     code_lists = _code_lists(_clean_codes(all_codes, labels, system, None, funnel))
     notes = _read_notes(extract, source, funnel)
+    notices = source.notices + order_by_date(notes, source)
     unanchored = notes[notes["split"] != REVIEWED]  # the codes of the others lean towards a model's suggestions
     if unanchored.empty:
         raise IcdlabError("these notes were reviewed with a model's suggestions in view, and so cannot test one")
     admissions = unanchored.drop_duplicates("admission").set_index("admission")[["patient"]]
     admissions["codes"] = [code_lists.get(admission, []) for admission in admissions.index]
-    admissions = admissions.assign(split="test", twins=np.arange(len(admissions)))
     if not any(admissions["codes"]):
         raise IcdlabError(f"none of these notes has a code in the model's system, which is {system.name}")
+    admissions, said = coded_in_system(admissions, all_codes, source, labels, funnel)
+    admissions = admissions.assign(split="test", twins=np.arange(len(admissions)))
     write_cohort_tables(extract, notes, admissions, partial(labels.at_level, system=system), out)
+    return notices + said

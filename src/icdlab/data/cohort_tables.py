@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from icdlab.data.corpus import GROUPS_TABLE
-from icdlab.data.extract import DATE, REVIEWED, TRAITS, TRAITS_TABLE
+from icdlab.data.extract import DATE, REVIEWED, TRAITS, TRAITS_TABLE, ExtractRecord
 from icdlab.errors import IcdlabError
+from icdlab.files.dates import read_dates
 
 BETWEEN_NOTES = "\n\n"
 
@@ -49,6 +50,20 @@ def write_cohort_tables(
     if len(groups):
         by_row = groups.pivot(index="admission", columns="name", values="value").reindex(admissions.index)
         by_row.fillna("").to_parquet(out / GROUPS_TABLE, index=False)
+
+
+def order_by_date(notes: pd.DataFrame, source: ExtractRecord) -> list[str]:
+    """Makes `order` sortable, and returns notices. For a table, it is a note's date as that was written."""
+    dates = notes["order"][notes["order"] != ""]
+    if source.kind != "table" or notes["admission"].is_unique or dates.str.match(r"\d{4}-\d\d-\d\d").all():
+        return []
+    try:
+        times = read_dates(dates.set_axis(notes["note_id"][dates.index]), source.dates)
+    except IcdlabError as error:
+        notes["order"] = ""
+        return [f"An encounter's notes are joined in the order of the file, and not by date ({error})."]
+    notes.loc[dates.index, "order"] = np.datetime_as_string(times.to_numpy())
+    return []
 
 
 def read_traits(extract: Path) -> pd.DataFrame:

@@ -1,19 +1,21 @@
 """Splits that a table or files of ids give."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from icdlab.errors import IcdlabError
+from icdlab.files.columns import USUAL_NAMES, squashed
+from icdlab.files.ids import Ids
 from icdlab.files.named import data_files
 from icdlab.files.tables import RECORD_READERS, Row, find_header, read_table, table_suffix
 from icdlab.files.text import open_bytes, read_text
 
 SPLITS = ("train", "val", "test")
 SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
-ID_COLUMNS = ("id", "_id", "hadm_id")
+ID_COLUMNS = ("id", "hadmid", *USUAL_NAMES["encounter"].split(), *USUAL_NAMES["id"].split())
 
 
 def split_of(row: Row, column: str) -> str:
@@ -28,12 +30,20 @@ def is_id_order(path: Path) -> bool:
     return path.suffix.lower() == ".npy"
 
 
-def read_id_order(path: Path) -> list[str]:
+def read_id_order(path: Path, admissions: Collection[str], ids: Ids) -> list[str]:
+    """Spelled as the admissions are."""
     try:
-        ids = np.load(path, allow_pickle=False).ravel().astype(str).tolist()
+        listed = [own.strip() for own in np.load(path, allow_pickle=False).ravel().astype(str).tolist()]
     except ValueError:
         raise IcdlabError(f"{path} is not a plain array of ids") from None
-    return list(dict.fromkeys(own.strip().removesuffix(".0") for own in ids))
+    ids.add_all(listed, str(path))
+    respelled = _joined_to(admissions, ids)
+    return list(dict.fromkeys(respelled.get(own, own) for own in listed))
+
+
+def _joined_to(admissions: Collection[str], ids: Ids) -> dict[str, str]:
+    ids.add_all(admissions, "the source", is_own=True)
+    return ids.settle()
 
 
 def id_files(path: Path) -> list[Path]:
@@ -47,20 +57,23 @@ def id_files(path: Path) -> list[Path]:
     return [file for file in id_files(path.parent) if _rest_of_name(file) == _rest_of_name(path)]
 
 
-def read_split_file(path: Path) -> dict[str, str]:
-    splits: dict[str, str] = {}
-    for admission, split in _assignments(path):
-        if splits.setdefault(admission, split) != split:
-            raise IcdlabError(f"{path}: an id is in both {splits[admission]} and {split}")
+def read_split_file(path: Path, admissions: Collection[str], ids: Ids) -> dict[str, str]:
+    """By id, spelled as the admissions are."""
+    assignments, splits = list(_assignments(path, ids)), dict[str, str]()
+    respelled = _joined_to(admissions, ids)
+    for spelling, split in assignments:
+        if (earlier := splits.setdefault(respelled.get(spelling, spelling), split)) != split:
+            raise IcdlabError(f"{path}: an id is in both {earlier} and {split}")
     return splits
 
 
-def _assignments(path: Path) -> Iterator[tuple[str, str]]:
+def _assignments(path: Path, ids: Ids) -> Iterator[tuple[str, str]]:
     if not path.is_dir() and not (_split_in_name(path) and _is_bare_list(path)):
         with open_bytes(path) as stream:
-            header = [name.lower() for name in find_header(stream, str(path), lambda row: 2 * ("split" in row))]
-        column = next((name for name in ID_COLUMNS if name in header), "id")
-        yield from ((row.key(column), split_of(row, "split")) for row in read_table(path, [column, "split"]))
+            header = find_header(stream, str(path), lambda row: 2 * ("split" in map(squashed, row)))
+        present = {squashed(name): name for name in reversed(header)}
+        column = next((present[name] for name in ID_COLUMNS if name in present), "id")
+        yield from ((ids.read(row, column), split_of(row, "split")) for row in read_table(path, [column, "split"]))
         return
     files = id_files(path)
     named = [_split_in_name(file) for file in files]
@@ -69,7 +82,8 @@ def _assignments(path: Path) -> Iterator[tuple[str, str]]:
             f"{path}: lists of ids need one file for each split in one folder, named like train_full_hadm_ids.csv. "
             "If the folder has several sets, name one file of the set that you want"
         )
-    yield from ((own, split) for file, split in zip(files, named, strict=True) for own in read_text(file).split())
+    for file, split in zip(files, named, strict=True):
+        yield from ((ids.add(own, str(file)), split) for own in read_text(file).split())
 
 
 def _split_in_name(path: Path) -> str:

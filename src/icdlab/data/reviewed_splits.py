@@ -7,6 +7,7 @@ from icdlab.data.sources.reviewed import PREFIX
 from icdlab.data.split_memory import SplitMemory
 from icdlab.data.splits import Assignment, SplitSettings, assign_splits
 from icdlab.errors import IcdlabError
+from icdlab.files.ids import loose_id
 
 
 def is_reviewed(admissions: pd.DataFrame) -> pd.Series:
@@ -23,8 +24,8 @@ def assign_with_reviewed(admissions: pd.DataFrame, settings: SplitSettings, memo
     assignment = assign_splits(own, settings, memory)
     kept = reviewed[~_is_tied(reviewed, own[assignment.splits != "train"])]
     # A review of one of the study's training notes takes its place.
-    again = set(zip(kept.index.str.removeprefix(PREFIX), kept["twins"], strict=True))
-    stays = [note not in again for note in zip(own.index, own["twins"], strict=True)]
+    again = set(zip(map(loose_id, kept.index.str.removeprefix(PREFIX)), kept["twins"], strict=True))
+    stays = [note not in again for note in zip(map(loose_id, own.index), own["twins"], strict=True)]
     splits = pd.concat([assignment.splits[stays], pd.Series("train", kept.index)]).reindex(admissions.index)
     notice = f"{len(kept):,} reviewed notes are added to train."
     return Assignment(splits, [*assignment.notices, notice], assignment.record)

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from icdlab.data.split_memory import SplitMemory, SplitRecord, SplitRule, patient_hash
+from icdlab.data.split_memory import SplitMemory, SplitRecord, SplitRule
 from icdlab.errors import IcdlabError
 from icdlab.settings import Settings
 
@@ -76,14 +76,15 @@ def assign_splits(admissions: pd.DataFrame, settings: SplitSettings, memory: Spl
         return Assignment(given)
     carved = _by_patient(admissions[given == "train"], settings.rule(missing), memory)
     notices = [f"The {name} split is carved from train, by patient." for name in missing]
-    return Assignment(given.mask(given == "train", carved.splits), notices, carved.record)
+    return Assignment(given.mask(given == "train", carved.splits), notices + carved.notices, carved.record)
 
 
 def _by_patient(admissions: pd.DataFrame, rule: SplitRule, memory: SplitMemory) -> Assignment:
     """Patients whose notes are twins go where the first of them goes. Nobody who is remembered moves."""
-    hashes = {patient: patient_hash(patient) for patient in sorted(set(admissions["patient"]))}
-    remembered = memory.recall(rule)
-    known = {patient: remembered[hashed] for patient, hashed in hashes.items() if hashed in remembered}
+    all_hashes = {patient: memory.hashes(patient) for patient in sorted(set(admissions["patient"]))}
+    hashes, remembered = {patient: own[0] for patient, own in all_hashes.items()}, memory.recall(rule)
+    earlier = memory.recognise(all_hashes, remembered)
+    known = {patient: splits[0] for patient, splits in earlier.items()}
     leader = _leaders(admissions, sorted(hashes, key=lambda patient: (patient not in known, hashes[patient])))
     leaders = [patient for patient in hashes if leader[patient] == patient]
     if not known and rule.stratified:
@@ -96,9 +97,14 @@ def _by_patient(admissions: pd.DataFrame, rule: SplitRule, memory: SplitMemory) 
     chosen = {patient: chosen[leader[patient]] for patient in hashes} | known
     # Of the patients who are no longer in the data, the record keeps those that a draw would not put back.
     undrawn = {hashed: split for hashed, split in remembered.items() if split != _split_at(_draw(hashed, rule), rule)}
-    patients = undrawn | {hashes[patient]: split for patient, split in chosen.items()}
+    patients = undrawn | {hashed: split for patient, split in chosen.items() for hashed in all_hashes[patient]}
     record = SplitRecord(rule=rule, patients=dict(sorted(patients.items())))
-    return Assignment(admissions["patient"].map(chosen), record=record)
+    leaked = sum(len(set(splits)) > 1 for splits in earlier.values())
+    notice = (
+        f"{leaked:,} patients had been in two splits, under two spellings of their id, which flattered this study's "
+        "earlier scores. Each now keeps the split that they were given first."
+    )
+    return Assignment(admissions["patient"].map(chosen), [notice] * bool(leaked), record)
 
 
 def _leaders(admissions: pd.DataFrame, patients: list[str]) -> dict[str, str]:

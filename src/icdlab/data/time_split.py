@@ -7,16 +7,11 @@ from icdlab.data.funnel import Funnel
 from icdlab.data.given_splits import SPLITS
 from icdlab.data.splits import SplitSettings
 from icdlab.errors import IcdlabError
-
-FORMATS = (
-    *("%Y-%m-%d", "%Y%m%d", "%m-%d-%Y", "%d-%m-%Y", "%m-%d-%y", "%d-%m-%y"),
-    *("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y"),
-)
-TIME_OF_DAY = r"[ T]\d{1,2}:\d\d.*"
+from icdlab.files.dates import DateStyle, read_dates
 
 
 def split_by_time(
-    admissions: pd.DataFrame, traits: pd.DataFrame, settings: SplitSettings, funnel: Funnel
+    admissions: pd.DataFrame, traits: pd.DataFrame, settings: SplitSettings, style: DateStyle, funnel: Funnel
 ) -> tuple[pd.DataFrame, str]:
     """With a sentence that gives the dates. A patient who spans two periods keeps only the notes of the later."""
     if admissions["split"].notna().any():
@@ -24,7 +19,8 @@ def split_by_time(
     written = traits[traits["name"] == DATE]
     if written.empty:
         raise IcdlabError("cohort.splits.method: time needs a table with dates; name them in source.columns.date")
-    dates = _parse(written["value"]).groupby(written["admission"]).max().reindex(admissions.index)
+    days = read_dates(written.set_index("admission")["value"], style).dt.normalize()
+    dates = days.groupby(level=0).max().reindex(admissions.index)
     admissions, dates = funnel.keep(admissions, dates.notna(), "no date"), dates.dropna()
     shares = [1 - settings.val - settings.test, 1 - settings.test]
     given = [pd.Timestamp(day) for day in (settings.val_from, settings.test_from) if day]
@@ -36,15 +32,3 @@ def split_by_time(
     if empty := [split for split in SPLITS if not (admissions["split"] == split).any()]:
         raise IcdlabError(f"the dates leave no note for {empty[0]}; set cohort.splits.val_from and test_from")
     return admissions, f"Split by time: validation from {val_from:%Y-%m-%d}, and test from {test_from:%Y-%m-%d}."
-
-
-def _parse(cells: pd.Series) -> pd.Series:
-    """One format has to fit the whole column, and any other that fits has to agree with it."""
-    days = cells.str.replace(TIME_OF_DAY, "", regex=True).str.replace(r"[-/., ]+", "-", regex=True)
-    readings = (pd.to_datetime(days, format=own, errors="coerce") for own in FORMATS)
-    fitting = [dates for dates in readings if dates.notna().all()]
-    if not fitting:
-        raise IcdlabError("source.columns.date: not every cell is a date in one format; write them as 2024-12-31")
-    if not all(fitting[0].equals(other) for other in fitting):
-        raise IcdlabError("source.columns.date: the day may come first or the month; write dates as 2024-12-31")
-    return fitting[0]

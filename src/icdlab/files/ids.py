@@ -11,12 +11,13 @@ An id keeps the spelling that it came with unless it has several, since cohorts 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
 from icdlab.errors import IcdlabError
+from icdlab.files.tables import Row
 
 Answer = Literal["ask", "merge", "keep"]  # to the question whether similar spellings are one id
 
@@ -32,7 +33,16 @@ LARGEST_EXACT = 2**53  # of the whole numbers in a double
 SHOWN_DIGITS, SHORTENED_FROM = 6, 10**11  # a spreadsheet writes 123456789012 as 1.23457E+11
 SPREADSHEET_DIGITS = 15  # it turns those after them into zeros
 FALSE_ALARMS = 1e-6
+FEWEST_ROUNDED = 100  # rounding may leave a single id, which shows it if this many would have become one
 WIDEST_PADDING = 20
+
+
+def id_in(row: Row, column: str) -> str:
+    """The cell's spelling of an id, or nothing. A float that cannot hold all its digits stays one, to be refused."""
+    cell = row.cell(column)
+    if isinstance(cell, str):
+        return cell.strip()
+    return repr(cell) if isinstance(cell, float) and cell >= LARGEST_EXACT else row.text(column).strip()
 
 
 def plain_id(spelling: str) -> str:
@@ -82,6 +92,10 @@ class Ids:
         if is_own:
             self._own_tables.add(table)
         return self.respelled.get(spelling, spelling)
+
+    def read(self, row: Row, column: str, is_own: bool = False) -> str:
+        """As `add`, for a cell that must hold an id."""
+        return self.add(id_in(row, column) or row.key(column), row.file, row.number, is_own)
 
     def add_all(self, spellings: Iterable[str], table: str, is_own: bool = False) -> None:
         for spelling in spellings:
@@ -221,20 +235,26 @@ def _has_lost_digits(number: str) -> bool:
 
 
 def _look_rounded(ids: list[str]) -> bool:
-    """Whether far more of the long numbers are round than chance explains, by Chernoff's bound."""
+    """Whether far more of the long numbers are round than chance explains."""
     numbers = [int(own) for own in ids if own.isdecimal() and len(own) < 39]
-    for steps in _roundings(numbers):
-        found, expected = sum(number % step == 0 for number, step in steps), sum(1 / step for _, step in steps)
-        is_common = 4 * found >= len(steps) and found > expected
-        if is_common and found - expected - found * math.log(found / expected) < math.log(FALSE_ALARMS):
-            return True
-    return False
-
-
-def _roundings(numbers: list[int]) -> Iterator[list[tuple[int, int]]]:
-    """For a spreadsheet, a double and a single: the numbers that are too long for it, each with what it rounds to."""
-    yield [(own, 10 ** (len(str(own)) - SPREADSHEET_DIGITS)) for own in numbers if own >= 10**SPREADSHEET_DIGITS]
     uneven = [own for own in numbers if own % 10]  # ids that count in hundreds are multiples of four as well
-    yield [(own, 2 ** (own.bit_length() - 53)) for own in uneven if own >= LARGEST_EXACT]
-    singles = [(own, 2 ** (own.bit_length() - 24)) for own in uneven if own >= 2**25]
-    yield singles if all(own % step == 0 for own, step in singles) else []
+    # The numbers that are too long for each, with the step that it rounds them to
+    spreadsheet = [
+        (own, 10 ** (len(str(own)) - SPREADSHEET_DIGITS)) for own in numbers if own >= 10**SPREADSHEET_DIGITS
+    ]
+    double = [(own, 2 ** (own.bit_length() - 53)) for own in uneven if own >= LARGEST_EXACT]
+    single = [(own, 2 ** (own.bit_length() - 24)) for own in uneven if own >= 2**25]
+    if _are_all_round(spreadsheet, FEWEST_ROUNDED) or _are_all_round(single, 1 / FALSE_ALARMS):
+        return True
+    return _are_many_round(spreadsheet) or _are_many_round(double)
+
+
+def _are_all_round(steps: list[tuple[int, int]], odds: float) -> bool:
+    return all(number % step == 0 for number, step in steps) and math.prod(step for _, step in steps[:64]) >= odds
+
+
+def _are_many_round(steps: list[tuple[int, int]]) -> bool:
+    """By Chernoff's bound. One export among several may have been rounded."""
+    found, expected = sum(number % step == 0 for number, step in steps), sum(1 / step for _, step in steps)
+    is_common = 4 * found >= len(steps) and found > expected
+    return is_common and found - expected - found * math.log(found / expected) < math.log(FALSE_ALARMS)

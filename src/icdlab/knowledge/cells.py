@@ -9,6 +9,8 @@ LIST = re.compile(r"[\[{(](.*)[\]})]", re.S)  # of Python, JSON or PostgreSQL
 QUOTED_ITEM = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 MARKS = "†‡*+!"  # of a disease and its manifestation
 BETWEEN_CODES = re.compile(rf"[;,|\s{MARKS}]+")
+# ICD-10-GM's certainty and side may stand apart from their code, as in "M17.1 G L".
+DETACHED_SUFFIX = re.compile(rf"(\b[A-Z]\d\d(?:\.\d\d?|\.-)?)[{MARKS}]? ?((?: ?[GVZALRB]){{1,2}})(?![\w.])")
 LIKE_A_CODE = re.compile(r"[A-Za-z]{0,2}\d[\w./-]*")
 RECORD = re.compile(r"""\{\s*["']?\w+["']?\s*:\s*["'\d\[{]|\{\w+=|\bRow\(\w+=|^\s*\[\s*[\[({][^\])}]*,""")
 
@@ -28,6 +30,8 @@ def items_in(row: Row, column: str, are_codes: bool) -> list[str]:
 def items_of(cell: str, are_codes: bool) -> list[str]:
     """Free labels may hold commas and spaces, so only `;` and line breaks surely part those."""
     cell = cell.strip()
+    if are_codes or "." in cell:
+        cell = DETACHED_SUFFIX.sub(lambda found: found[1].rstrip(".-") + found[2].replace(" ", ""), cell)
     if listed := LIST.fullmatch(cell):
         quoted = [single or double for single, double in QUOTED_ITEM.findall(listed[1])]
         if quoted or are_codes or _are_like_codes(listed[1]) or not listed[1].strip():

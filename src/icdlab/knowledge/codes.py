@@ -42,21 +42,38 @@ class CodeSystem:
         return code.strip()
 
     def codes_in(self, row: Row, column: str) -> list[str]:
+        items = items_in(row, column, self.has_rules)
+        codes = list(map(self.typed, items))
+        if None in codes:  # the cell is not quoted back: in a shifted row it would be a note
+            place = codes.index(None)
+            raise row.error(f"item {place + 1} of '{column}' is not an {self.name} code; {self._why_not(items[place])}")
         if self.has_rules and row.is_number(column):
             raise row.error(f"'{column}' was saved as a number, which loses zeros; format the column as text")
-        codes = list(map(self.typed, items_in(row, column, self.has_rules)))
-        if None in codes:  # the cell is not quoted back: in a shifted row it would be a note
-            raise row.error(
-                f"item {codes.index(None) + 1} of '{column}' is not an {self.name} code; "
-                "a spreadsheet may have turned it into a number or a date, or source.system is wrong"
-            )
         return [code for code in codes if code]
+
+    def _why_not(self, item: str) -> str:
+        from icdlab.knowledge.systems import revision_of  # that module lists the subclasses
+
+        if (other := revision_of(item)) and other is not self:
+            return (
+                f"it is one of {other.name}. If the column mixes two revisions, add a column icd_version with 9 or 10 "
+                f"in each row, and only the {self.name} codes are read; if not, set source.system to {other.name}"
+            )
+        if re.fullmatch(r"\d{6,18}", item):
+            return "it may be a concept of SNOMED CT or OMOP. Name the column of ICD codes in source.columns.codes"
+        if re.search(r"[A-Za-z]{4}", item):
+            return "it is a word. The column must hold the codes without their titles"
+        return "a spreadsheet may have turned it into a number or a date, or source.system is wrong"
 
     def is_procedure(self, code: str) -> bool:
         return False
 
     def category(self, code: str) -> str:
         return code
+
+    def subdivides(self, code: str, other: str) -> bool:
+        """Whether `code` is a more specific kind of `other`."""
+        return False
 
     def three_characters(self, code: str) -> str:
         """The category as KSI cuts it."""
@@ -106,6 +123,10 @@ class DottedSystem(CodeSystem):
     def category(self, code: str) -> str:
         """A diagnosis cut to the part before its dot. Procedures stay whole."""
         return code if self.is_procedure(code) else code.partition(".")[0]
+
+    def subdivides(self, code: str, other: str) -> bool:
+        """X holds a place for a character to come: T81.49XA subdivides T81.4XXA."""
+        return code != other and bool(re.match(re.escape(other[:4]) + re.escape(other[4:]).replace("X", "."), code))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from icdlab.data.code_changes import require_scorable
 from icdlab.data.cohort import CohortSettings, build_cohort
 from icdlab.data.corpus import Corpus
 from icdlab.data.extract import EXTRACT_RECORD, ExtractRecord
@@ -32,6 +33,7 @@ def build(workspace: Workspace, extract: Path, out: Path) -> None:
     articles = workspace.section("knowledge", KnowledgeSettings).articles
     origin = made_from(workspace, ExtractRecord.read(extract / EXTRACT_RECORD).made_from)
     build_cohort(extract, settings, articles, workspace.split_memory, out, origin, all_cores())
+    require_scorable(Corpus(out), by_time=settings.splits.method == "time")
 
 
 def made_from(workspace: Workspace, extract: str) -> str:

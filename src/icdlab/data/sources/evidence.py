@@ -23,8 +23,9 @@ def read_span_table(path: Path, system: CodeSystem, extract: Extract) -> None:
         start, end = (row.text(column).strip().removesuffix(".0") for column in ("start", "end"))
         if not (start.isdecimal() and end.isdecimal() and int(start) < int(end)):
             raise row.error("'start' and 'end' must be whole numbers, and the first the smaller")
+        note = extract.ids.notes.read(row, "id")
         extract.spans += [
-            {"note_id": row.key("id"), "code": code, "starts": [int(start)], "ends": [int(end)]}
+            {"note_id": note, "code": code, "starts": [int(start)], "ends": [int(end)]}
             for code in system.codes_in(row, "code")
         ]
 
@@ -34,7 +35,7 @@ def _read_mdace(folder: Path, system: CodeSystem, extract: Extract) -> None:
         try:
             extract.spans += [
                 {
-                    "note_id": str(note["note_id"]),
+                    "note_id": extract.ids.notes.add(str(note["note_id"]), str(folder)),
                     "code": span["code"].strip().upper().rstrip("."),
                     "starts": [span["begin"]],
                     "ends": [span["end"]],

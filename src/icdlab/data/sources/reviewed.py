@@ -8,6 +8,7 @@ import pyarrow as pa
 from icdlab.data.extract import BLIND, CODES, REVIEWED, Extract
 from icdlab.errors import IcdlabError
 from icdlab.files.hashing import hash_value
+from icdlab.files.ids import loose_id
 from icdlab.files.reviews import ReviewedNote, holds_reviews, parse_reviews
 from icdlab.files.text import open_bytes
 from icdlab.knowledge.codes import CodeSystem
@@ -24,8 +25,10 @@ def read_reviewed(paths: Sequence[Path], system: CodeSystem, extract: Extract) -
             if not holds_reviews(stream, str(path)):
                 raise IcdlabError(f"source.reviewed: {path} holds no reviews; `icdlab review` writes such a file")
             for note in parse_reviews(stream, str(path)).values():
-                if note.review.at >= latest.setdefault((note.id, note.text), note).review.at:
-                    latest[note.id, note.text] = note
+                note.patient_id = note.patient_id and extract.ids.patients.add(note.patient_id, str(path))
+                same = loose_id(note.id), note.text  # the same text leaves no doubt about the id
+                if note.review.at >= latest.setdefault(same, note).review.at:
+                    latest[same] = note
         extract.add_file(path)
     taken, codes = set(), []
     for note in latest.values():

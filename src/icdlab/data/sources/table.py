@@ -15,7 +15,8 @@ from icdlab.data.sources.evidence import read_span_table
 from icdlab.data.sources.source import Source
 from icdlab.data.sources.table_set import Table, TableSet
 from icdlab.errors import IcdlabError
-from icdlab.files.columns import squashed
+from icdlab.files.columns import Layout
+from icdlab.files.ids import id_in
 from icdlab.files.named import data_files
 from icdlab.files.note_rows import NoteRows, note_rows
 from icdlab.files.notes import Note
@@ -23,12 +24,14 @@ from icdlab.files.reviews import is_review_file
 from icdlab.files.tables import TABLE_SUFFIXES, Row, read_table, table_suffix
 from icdlab.knowledge.cells import EMPTY
 from icdlab.knowledge.codes import CodeSystem
+from icdlab.knowledge.revisions import OTHER, RevisionColumns
 from icdlab.text.markup import plain
 
 BATCH_ROWS = 2000
-VERSION_COLUMNS = ("icdversion", "codesystem", "codetype", "vocabularyid")
-UNSAID = ("", "null", "nan", "n/a", "#n/a")
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+UNSAID = ("", "null", "nan", "n/a", "#n/a")  # `none` may be a group
+NO_PATIENT = EMPTY - {"na"}  # which may be initials
+NO_DATE = EMPTY | {"nat"}
+CERTAINTY_COLUMNS = ("diagnosesicherheit", "diagsich", "icdsicherheit", "sicherheit")  # of ICD-10-GM
 
 
 class PlainTable(Source):
@@ -114,29 +117,33 @@ class _Reader:
         self._contents: dict[str, int] = {}  # by note
 
     def read_diagnoses(self, table: Table) -> None:
+        columns, traits = _CodeColumns(table.layout, self.system), table.layout.named(self.groups)
+        needs_patients = not all(own.layout.patient_id for own in self.tables.holding("notes"))
         for row in table.rows():
             admission = self._admission(row, table)
-            self._add_codes(admission, row, table)
-            self._add_traits(admission, row, table.layout.named(self.groups))
-            if table.layout.patient_id:
-                self._patients[admission] = row.key(table.layout.patient_id)
+            self.codes += columns.code_rows(row, admission)
+            self._add_traits(admission, row, traits)
+            if table.layout.patient_id and needs_patients:
+                self._patients[admission] = self._patient(row, table)
 
     def read_notes(self, table: Table) -> Iterator[dict[str, Any]]:
         """Rows that repeat a note add their codes to it."""
         traits = table.layout.named(self.groups) | ({DATE: table.layout.date} if table.layout.date else {})
+        columns = _CodeColumns(table.layout, self.system)
         for found in note_rows(table.rows(), table.layout):
             row, admission = found.rows[0], self._admission(found.rows[0], table)
             if not admission:
                 self.extract.dropped["no encounter id"] += 1
                 continue
             for own in found.rows:
-                self._add_codes(admission, own, table)
+                self.codes += columns.code_rows(own, admission)
+            note_id = self._note_id(row, table, admission)
             if (owner := self._owner(row, table, admission)) is None:
                 self.extract.dropped["no diagnosis, and so no patient"] += 1
-            elif note := self._new_note(found, table, admission):
+            elif note := self._new_note(found, table.layout, note_id, admission):
                 self._add_traits(admission, row, traits)
                 date = row.text(table.layout.date).strip() if table.layout.date else ""
-                placed = {"note_id": note.id, "admission": admission, "order": date if ISO_DATE.match(date) else ""}
+                placed = {"note_id": note.id, "admission": admission, "order": "" if date.lower() in NO_DATE else date}
                 yield placed | owner._asdict() | {"text": plain(note.text)}
 
     def _add_traits(self, admission: str, row: Row, columns: dict[str, str]) -> None:
@@ -144,68 +151,94 @@ class _Reader:
         self.traits += [
             {"admission": admission, "name": name, "value": cell}
             for name, cell in cells.items()
-            if cell.lower() not in UNSAID
+            if cell.lower() not in (NO_DATE if name == DATE else UNSAID)
         ]
 
     def _admission(self, row: Row, table: Table) -> str:
         if self.tables.by_encounter:
-            return _encounter(row, table)
-        return row.key(table.layout.id or "")
+            return self._encounter(row, table)
+        return self.extract.ids.notes.read(row, table.layout.id or "", is_own=table.content == "notes")
+
+    def _encounter(self, row: Row, table: Table) -> str:
+        """Cohorts hold an encounter's id without the decimal that a column with gaps gives it."""
+        key = id_in(row, table.layout.encounter) if table.layout.encounter else ""
+        if key.lower() in EMPTY:
+            return ""
+        key = re.sub(r"^(\d{1,15})\.0$", r"\1", key)
+        return self.extract.ids.encounters.add(key, row.file, row.number, is_own=table.content == "notes")
+
+    def _patient(self, row: Row, table: Table) -> str:
+        column = table.layout.patient_id or ""
+        patient = self.extract.ids.patients.read(row, column, is_own=table.content == "notes")
+        if patient.lower() in NO_PATIENT:
+            raise row.error(f"'{column}' says that its value is missing; fill it in or delete the row")
+        return patient
 
     def _owner(self, row: Row, table: Table, admission: str) -> _Owner | None:
         """Without patients, the notes of one encounter at least stay together."""
         layout = table.layout
         if layout.patient_id:
-            patient = row.key(layout.patient_id)
+            patient = self._patient(row, table)
         elif self.tables.has_patients:
             patient = self._patients.get(admission, "")
         else:
-            patient = _encounter(row, table) or admission
+            patient = self._encounter(row, table) or admission
         if not patient:
             return None
         owner = _Owner(patient, split_of(row, layout.split) if layout.split else None)
         if self._owners.setdefault(admission, owner) != owner:
             what = "encounter" if self.tables.by_encounter else "id"
-            raise row.error(
+            self.extract.conflict = self.extract.conflict or row.error(
                 f"an earlier row has this {what} with another patient or split; check source.columns.{what}"
             )
         return owner
 
-    def _new_note(self, found: NoteRows, table: Table, admission: str) -> Note | None:
-        layout, row, content = table.layout, found.rows[0], hash((admission, found.text))
-        has_own_id = layout.id and layout.id != layout.encounter
-        key = row.key(layout.id or "") if has_own_id else f"{admission} {content}"
+    def _note_id(self, row: Row, table: Table, admission: str) -> str:
+        """Notes without an id of their own go by their encounter's."""
+        notes, column = self.extract.ids.notes, _own_id(table.layout)
+        return notes.read(row, column, is_own=True) if column else notes.add(admission, row.file, row.number, True)
+
+    def _new_note(self, found: NoteRows, layout: Layout, note_id: str, admission: str) -> Note | None:
+        row, content = found.rows[0], hash((admission, found.text))
+        key = note_id if _own_id(layout) else f"{admission} {content}"
         if key not in self._contents:
             self._contents[key] = content
-            return Note(key if has_own_id else admission, found.text)
+            return Note(note_id, found.text)
         if self._contents[key] != content:
-            raise row.error(
+            self.extract.conflict = self.extract.conflict or row.error(
                 "an earlier row has this id with another text; give each note its own id. "
                 f"If they are notes of one encounter, set source.columns.encounter to {layout.id}"
             )
         self.extract.dropped["repeats an earlier row's note"] += 1
         return None
 
-    def _add_codes(self, admission: str, row: Row, table: Table) -> None:
-        """A row that says it is of the other revision of the ICD is counted, and not read."""
-        version = next((row.text(name) for name in table.layout.header if squashed(name) in VERSION_COLUMNS), "")
-        stated = {"icd10": "10" in version, "icd9": "9" in version}
-        if self.system.has_rules and any(stated.values()) and not stated[self.system.name]:
-            self.codes.append({"admission": admission, "code": "?", "system": "other", "procedure": False})
-            return
-        self.codes += [
+
+def _own_id(layout: Layout) -> str | None:
+    return layout.id if layout.id != layout.encounter else None
+
+
+class _CodeColumns:
+    """What one table says of each row's codes."""
+
+    def __init__(self, layout: Layout, system: CodeSystem) -> None:
+        self.system, self.revisions = system, RevisionColumns(layout, system)
+        self.certainty = next(iter(layout.named(CERTAINTY_COLUMNS).values()), None)
+
+    def code_rows(self, row: Row, admission: str) -> list[dict[str, Any]]:
+        """Codes of another system, such as the other revision of the ICD, are counted and not read."""
+        other = {"admission": admission, "code": "?", "system": OTHER, "procedure": False}
+        if self.revisions.says_other_system(row):
+            return [other]
+        system, suffix = self.system, row.text(self.certainty).strip().upper() if self.certainty else ""
+        suffix *= suffix in ("G", "V", "Z", "A")
+        own = [
             {
                 "admission": admission,
-                "code": code,
-                "system": self.system.name,
-                "procedure": self.system.is_procedure(code),
+                "code": code + suffix,
+                "system": system.name,
+                "procedure": system.is_procedure(code),
             }
-            for column in table.layout.codes
-            for code in self.system.codes_in(row, column)
+            for column in self.revisions.own_codes
+            for code in system.codes_in(row, column)
         ]
-
-
-def _encounter(row: Row, table: Table) -> str:
-    """A column of numbers that has gaps is often exported with decimals."""
-    key = row.text(table.layout.encounter).strip() if table.layout.encounter else ""
-    return "" if key.lower() in EMPTY else re.sub(r"^(\d+)\.0$", r"\1", key)
+        return own + [other] * self.revisions.has_other_codes(row)
