@@ -182,6 +182,11 @@ def test_mlflows_ui_lists_the_runs(workspace, browser):
         )
         expect(page.get_by_role("link", name="shifamind seed 0").first).to_be_visible(timeout=60_000)
         expect(page.get_by_role("grid")).to_contain_text("test_micro_f1_tuned")
+        [(sweep,)] = query(workspace, "select run_uuid from tags where key = 'kind' and value = 'sweep' limit 1")
+        page.goto(f"{address}/#/experiments/{experiment}/runs/{sweep}/artifacts/report/index.html")
+        report = page.frame_locator("iframe#html")
+        report.get_by_role("link", name="Cost").click(timeout=60_000)
+        expect(report.locator("h2#cost")).to_be_in_viewport()
 
 
 def test_a_failed_expectation_stops_the_pipeline(workspace):

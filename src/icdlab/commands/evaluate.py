@@ -29,7 +29,7 @@ from icdlab.report.deployment import broken_promises, hidden_groups, promises_in
 from icdlab.report.error_page import ExplainedErrors, write_error_page, write_predictions
 from icdlab.report.evaluation_page import summary_tables, write_evaluation_report
 from icdlab.report.links import ERROR_PAGE, EVALUATIONS, INDEX, relative_links
-from icdlab.report.wording import metric_name, with_interval
+from icdlab.report.wording import difference, metric_name
 from icdlab.terminal import say, show_table
 from icdlab.workspace.creation import parse_assignments
 from icdlab.workspace.references import find_model
@@ -65,7 +65,7 @@ def evaluate_models(study: Study, models: list[TestedModel], request: Request) -
     with scratch_path(out) as scratch:
         if request.labelled:
             settings = parse_assignments(request.assignments)
-            notes = study.outside_notes(request.labelled, models, request.by, settings, scratch)
+            notes = study.external_notes(request.labelled, models, request.by, settings, scratch)
         else:
             notes = study.own_notes(request.split, request.by, models)
         result, errors = _evaluate(study, notes, models, request)
@@ -99,7 +99,7 @@ def _open_models(request: Request) -> list[TestedModel]:
 def _evaluate(
     study: Study, notes: Labelled, models: list[TestedModel], request: Request
 ) -> tuple[ModelEvaluation, list[ExplainedErrors]]:
-    settings, trained_on = study.evaluation, study.corpus_of(models) if notes.is_outside else None
+    settings, trained_on = study.evaluation, study.corpus_of(models) if notes.is_external else None
     seen = seen_before(trained_on, notes) if trained_on else np.zeros(len(notes.rows), bool)
     shift = measure_shift(trained_on, notes, seen) if trained_on else None
     scores = [study.saved_scores(own, notes) or _predict(own.coder, notes) for own in models]
@@ -137,7 +137,7 @@ def _evaluate(
         comparisons=measurement.against_others(errors[0].name, metric),
         shift=shift,
         notices=[notice for notice in dict.fromkeys(notices) if notice],
-        is_validation=not notes.is_outside and notes.split == "val",
+        is_validation=not notes.is_external and notes.split == "val",
     )
     return result, errors
 
@@ -191,7 +191,7 @@ def _notices(study: Study, notes: Labelled, models: list[TestedModel], shift: Sh
     notices = [notice for own in models for notice in (own.coder.manifest.caveat, own.coder.warning)]
     if len(models) == 1 and (overlap := models[0].coder.manifest.unchecked_overlap):  # or else the verdicts say it
         notices.append(unchecked_overlap(models[0].coder.name, overlap).sentence)
-    if not notes.is_outside:
+    if not notes.is_external:
         chosen = "Thresholds and models were chosen on these notes, so their figures are a little too good."
         return [*notices, chosen if notes.split == "val" else None]
     unknown = [own.coder.name for own in models if own.is_trained and not study.corpus_of([own])]
@@ -215,8 +215,7 @@ def _show(result: ModelEvaluation, out: Path) -> None:
     for table in summary_tables(result):
         show_table(table.title, table.header, table.rows, table.text_columns)
     for pair in result.comparisons:
-        difference = with_interval(pair.difference, signed=True)
-        say(f"{metric_name(pair.metric, threshold=False)} {difference}: {pair.sentence}")
+        say(f"{metric_name(pair.metric, threshold=False)} {difference(pair)}: {pair.sentence}")
     for notice in result.notices:
         say(notice, "yellow")
     for sentence in promises_in_brief(result.deployments, result.is_validation):

@@ -106,7 +106,7 @@ class Study:
             raise IcdlabError(f"add {missing[0]} to source.groups and run `dvc repro`; nothing is trained again")
         return replace(notes, groups={name: notes.groups[name] for name in by or notes.groups})
 
-    def outside_notes(
+    def external_notes(
         self,
         paths: Sequence[Path],
         models: Sequence[TestedModel],
@@ -133,7 +133,7 @@ class Study:
 
     def saved_scores(self, model: TestedModel, notes: Labelled) -> Scores | None:
         """A model that learned from the validation notes too has scored them out of fold."""
-        if notes.is_outside or not (self.workspace and model.is_trained):
+        if notes.is_external or not (self.workspace and model.is_trained):
             return None
         folders = trial_folders(self.workspace, model.found.model) if model.found.model else []
         if not folders and notes.split == "val" and model.coder.manifest.settings.get("fit_on_validation"):

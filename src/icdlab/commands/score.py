@@ -8,7 +8,7 @@ from icdlab.evaluation.codiesp import score_files
 from icdlab.evaluation.file_scoring import score_systems
 from icdlab.evaluation.metrics import METRICS
 from icdlab.evaluation.prediction_files import read_gold, read_predictions
-from icdlab.report.wording import figure, metric_name, with_interval
+from icdlab.report.wording import difference, figure, metric_name, with_interval
 from icdlab.terminal import say, show_table
 from icdlab.workspace.columns import columns_here
 
@@ -32,8 +32,7 @@ def score(
     title = f"{result.notes:,} notes, {result.codes:,} codes, {', otherwise '.join(rules)}, 95% intervals"
     show_table(title, ["", *systems], rows)
     for pair in result.comparisons:
-        difference = with_interval(pair.difference, signed=True)
-        say(f"{metric_name(metric, threshold=False)} {difference}: {pair.sentence}")
+        say(f"{metric_name(metric, threshold=False)} {difference(pair)}: {pair.sentence}")
     for notice in result.notices:
         say(notice, "yellow")
 

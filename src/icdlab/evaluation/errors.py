@@ -91,7 +91,7 @@ class ErrorAnalysis:
 
     @cached_property
     def by_code(self) -> list[CodeErrors]:
-        """Of the codes that are gold or assigned anywhere, those with most errors first."""
+        """Of the codes that are gold or assigned anywhere, most errors first, and those that it cannot give last."""
         of_kind: dict[str, dict[Kind, list[Mistake]]] = {code: {} for code in sorted(self._notes["any"])}
         for mistake in self.mistakes:
             of_kind[mistake.code].setdefault(mistake.kind, []).append(mistake)
@@ -109,7 +109,7 @@ class ErrorAnalysis:
                     examples=[one for _, own in kinds for one in random.sample(own, min(EXAMPLES, len(own)))],
                 )
             )
-        return sorted(rows, key=lambda row: -row.misses - row.false_alarms)
+        return sorted(rows, key=lambda row: (not self._can_give(row.code), -row.misses - row.false_alarms))
 
     def _mistakes_in(self, note: list[Decision]) -> Iterator[Mistake]:
         wrong = [own for own in note if own.assigned != own.gold]
@@ -121,10 +121,13 @@ class ErrorAnalysis:
             kind: Kind = "wrong leaf" if instead else self._kind(own)
             yield Mistake(own.note, own.code, "missed" if own.gold else "false", own.probability, kind, instead)
 
+    def _can_give(self, code: str) -> bool:
+        return self.can_give is None or code in self.can_give
+
     def _kind(self, wrong: Decision) -> Kind:
         if wrong.assigned:
             return "confident false alarm" if wrong.probability >= CONFIDENT else "false alarm"
-        if self.can_give is not None and wrong.code not in self.can_give:
+        if not self._can_give(wrong.code):
             return "not a label"
         return "narrow miss" if wrong.probability >= NARROW * self.threshold else "plain miss"
 

@@ -27,7 +27,7 @@ class Labelled:
     split: str
     sensitivity: Sensitivity
     has_patients: bool
-    is_outside: bool
+    is_external: bool
     digest: str
     groups: dict[str, list[str]] = field(default_factory=dict)
 

@@ -179,7 +179,9 @@ class Measurement:
         base = metric.removesuffix(TUNED)
         others = [name for name in (base + TUNED, base + BEST) if name != metric]
         pairs = {
-            name: self._pair(winner, loser, name) for name in others if self._has(winner, name) & self._has(loser, name)
+            name: self._pair(winner, loser, name)
+            for name in others
+            if self._has(winner, name) and self._has(loser, name)
         }
         return threshold_caveat(self._pair(winner, loser, metric), pairs)
 

@@ -125,7 +125,7 @@ class BlindBaseline:
 def threshold_caveat(won: Pair, elsewhere: Mapping[str, Pair]) -> Caveat | None:
     """`won` is the winner against the loser, and `elsewhere` the same at other thresholds, by the metric's name there.
 
-    A lead rests on the threshold if a quarter of it remains, or if half remains and chance explains that much.
+    A lead rests on the threshold if under a quarter of it remains, or under half and no more than chance explains.
     """
     gap = _lead(won).value or 0.0
     for metric, pair in elsewhere.items():

@@ -31,7 +31,7 @@ def promises_in_brief(models: Mapping[str, Deployment], chose_them: bool = False
         return []
     outcomes = Counter(point.outcome for point in points)
     counts = "; ".join(f"{outcomes[own]} {own}" for own in get_args(Outcome) if outcomes[own])
-    lines = [f"Of the operating points that validation proved, on these notes {counts}."]
+    lines = [f"Operating points that validation proved, checked on these notes: {counts}."]
     lines += ["These notes chose them, so that is no test."] * chose_them
     others = (point for point in points if point.outcome != "did not hold")
     return lines + [point.sentence for point in others if point.asked or point.outcome == "fell short, within chance"]

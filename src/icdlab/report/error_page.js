@@ -13,7 +13,7 @@ const COLUMNS = {
   Hits: (row) => row.hits,
   Misses: (row) => row.misses,
   "False alarms": (row) => row.false_alarms,
-  Kinds: (row) => row.kinds.map(([kind, count]) => `${kind}\u00a0(${count})`).join("\n"),
+  Kinds: (row) => row.kinds.map(([kind, count]) => `${kind} (${count})`.replaceAll(" ", "\u00a0")).join("\n"),
   "Confused with": (row) => row.confused_with.map(([code, count]) => `${code} (${count})`).join(", "),
 };
 const TEXT_COLUMNS = ["Code", "Title", "Kinds", "Confused with"];

@@ -1,7 +1,5 @@
 """What `icdlab evaluate` writes about single notes: the page of errors, which quotes them, and `predictions.csv`."""
 
-import base64
-import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +12,7 @@ from icdlab.evaluation.labelled import Labelled
 from icdlab.explain.evidence import Evidence
 from icdlab.files.atomic import atomic
 from icdlab.files.spreadsheets import write_csv
+from icdlab.report.links import script_hash
 from icdlab.report.rendering import render
 from icdlab.report.wording import KIND_MEANINGS
 
@@ -65,7 +64,7 @@ def write_error_page(models: Sequence[ExplainedErrors], links: Mapping[str, str]
             "texts": dict(zip(map(str, quoted), notes.texts(quoted), strict=True)),
         },
         "script": script,
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "script_hash": script_hash(script),
     }
     path.write_text(render("error_page.html", context), encoding="utf-8")
 

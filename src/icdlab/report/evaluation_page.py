@@ -115,4 +115,11 @@ def _per_code(errors: ExplainedErrors, place: int) -> Table:
     ]
     header = ["Code", "Title", "Confused with", "Precision", "Recall", "Hits", "Misses", "False alarms"]
     header += [f"Kind: {kind}" for kind in KINDS]
-    return Table(f"per-code-{place + 1}", f"Each code, by {errors.name}", "Most errors first.", header, rows, 3)
+    return Table(
+        f"per-code-{place + 1}",
+        f"Each code, by {errors.name}",
+        "Most errors first, and the codes that the model cannot give last.",
+        header,
+        rows,
+        3,
+    )

@@ -13,7 +13,7 @@ from icdlab.evaluation.sweep import FREQUENCY_GROUPS, code_bins
 from icdlab.evaluation.trials import by_variant
 from icdlab.report.findings import Findings
 from icdlab.report.interpretability import CONCEPT_COLUMNS, concept_measures
-from icdlab.report.wording import metric_name
+from icdlab.report.wording import level_of, metric_name
 
 BLUE, ORANGE, GREY, GREEN = "#1f5fa8", "#c8551b", "#7a828c", "#2b8a6e"
 VERDICT_COLOURS = {"better": BLUE, "worse": ORANGE, "not distinguishable": GREY}
@@ -72,9 +72,8 @@ def forest(findings: Findings) -> Figure | None:
             color=colours[place],
             transform=axes.get_yaxis_transform(),
         )
-    axes.set_xlabel(
-        f"{metric_name(findings.metric)}: {findings.evaluation.reference} minus the other model, with 95% interval"
-    )
+    difference = f"{metric_name(findings.metric)}: {findings.evaluation.reference} minus the other model"
+    axes.set_xlabel(f"{difference}, with {level_of(pairs[0])} interval")
     return figure
 
 

@@ -1,5 +1,7 @@
 """Where the pages are, and the links between them."""
 
+import base64
+import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -12,6 +14,10 @@ EVALUATIONS = "evaluations"  # the folder of a workspace in which `icdlab evalua
 # As the pages write them. A user's text cannot match, since its angle brackets are escaped.
 NAVIGATION = re.compile(r'<nav class="pages">.*?</nav>', re.S)
 FILE_LINK = re.compile(r'<a href="([^"#][^"]*)">(.*?)</a>', re.S)
+SCROLL = """for (const link of document.querySelectorAll('a[href^="#"]')) link.onclick = (event) => {
+  event.preventDefault();
+  document.getElementById(link.getAttribute("href").slice(1))?.scrollIntoView();
+};"""
 
 
 def main_pages(report: Path, error_page: Path) -> dict[str, Path]:
@@ -23,7 +29,15 @@ def relative_links(pages: Mapping[str, Path], folder: Path) -> dict[str, str]:
     return {words: quote(Path(os.path.relpath(path, folder)).as_posix()) for words, path in pages.items()}
 
 
-def without_file_links(page: str) -> str:
-    """For MLflow, which shows a page in a frame that can reach no other file. A link becomes the file's name."""
-    page = NAVIGATION.sub("", page)
-    return FILE_LINK.sub(r"\2 (<code>\1</code>)", page)
+def script_hash(script: str) -> str:
+    """By which a page's policy allows this script and no other."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+
+
+def for_a_sandbox(page: str) -> str:
+    """MLflow shows a page in a frame that can follow no link. Links to files become their names, and others scroll."""
+    page = FILE_LINK.sub(r"\2 (<code>\1</code>)", NAVIGATION.sub("", page))
+    if '<a href="#' not in page:
+        return page
+    page = page.replace("default-src 'none';", f"default-src 'none'; script-src {script_hash(SCROLL)};", 1)
+    return page.replace("</body>", f"<script>{SCROLL}</script></body>")

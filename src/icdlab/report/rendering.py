@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from icdlab.report.figures import GREY, STYLE
 from icdlab.report.findings import Findings
-from icdlab.report.wording import figure, metric_name, with_interval
+from icdlab.report.wording import difference, figure, metric_name, with_interval
 
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
@@ -42,5 +42,5 @@ def render(template: str, context: dict[str, Any]) -> str:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.globals |= {"figure": figure, "metric_name": metric_name, "with_interval": with_interval}
+    environment.globals |= {own.__name__: own for own in (difference, figure, metric_name, with_interval)}
     return environment.get_template(template).render(context)

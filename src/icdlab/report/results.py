@@ -122,7 +122,8 @@ def comparisons(name: str, title: str, pairs: Sequence[Verdict]) -> Table:
         for pair in pairs
     ]
     note = (
-        "The verdict follows Holm's p, corrected over the rows of one metric; intervals are not corrected. "
+        "The verdict follows Holm's p, corrected over the rows of one metric. A difference's interval is at 95%, or "
+        "higher where that correction asks for it, so it leaves out 0 just when there is a verdict. "
         "The last two columns resample patients only, as ShifaMind's appendix C does, and ignore seeds."
     )
     if any(pair.is_hollow for pair in pairs):

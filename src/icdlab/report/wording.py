@@ -3,6 +3,7 @@
 import re
 
 from icdlab.evaluation.bootstrap import Interval
+from icdlab.evaluation.comparisons import Comparison
 from icdlab.evaluation.metrics import AT_THRESHOLD
 from icdlab.evaluation.scoring import TUNED
 
@@ -45,6 +46,15 @@ def with_interval(bounds: Interval | None, signed: bool = False) -> str:
     if bounds is None or bounds.value is None:
         return MISSING
     return f"{figure(bounds.value, signed)} [{figure(bounds.low, signed)}, {figure(bounds.high, signed)}]"
+
+
+def level_of(pair: Comparison) -> str:
+    return f"{100 * pair.level:.4g}%"
+
+
+def difference(pair: Comparison) -> str:
+    """With its interval's level, where Holm's correction has raised that."""
+    return with_interval(pair.difference, signed=True) + f" at {level_of(pair)}" * (level_of(pair) != "95%")
 
 
 def p_value(p: float, is_at_floor: bool = False) -> str:

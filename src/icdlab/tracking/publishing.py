@@ -25,7 +25,7 @@ from icdlab.settings import flat
 from icdlab.tracking.delivery import deliver_left_behind
 from icdlab.tracking.descriptions import Dataset, Metrics, RunDescription, curve_metrics, summary_metrics, with_bounds
 from icdlab.tracking.registry import Registry
-from icdlab.tracking.runs import UNCOMMITTED, Run, Runs, artifact_link, run_link, sweep_tag
+from icdlab.tracking.runs import DIRTY, Run, Runs, artifact_link, run_link, sweep_tag
 from icdlab.tracking.tracker import Tracker
 from icdlab.tracking.trial_runs import describe_trial
 from icdlab.tracking.writers import hold_open
@@ -152,7 +152,7 @@ class Publisher:
                 run, {f"val_{evaluation.metric}": result.validation, **with_bounds("test_", tested), **spread}
             )
             is_dirty = any(own and own.dirty for own in (Provenance.of_trial(trial.folder) for trial in trials))
-            flags = {"still_improving": result.still_improving, UNCOMMITTED: is_dirty}
+            flags = {"still_improving": result.still_improving, DIRTY: is_dirty}
             self.runs.tag(run, {tag: str(flag).lower() for tag, flag in flags.items()})
             if run.info.status != "FINISHED":
                 self.runs.close(run)

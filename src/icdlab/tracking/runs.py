@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from icdlab.files.atomic import scratch_path
 from icdlab.files.hashing import hash_value
-from icdlab.report.links import without_file_links
+from icdlab.report.links import for_a_sandbox
 from icdlab.report.wording import as_markdown
 from icdlab.tracking.colours import colour_of
 from icdlab.tracking.descriptions import Dataset, Kind, Metrics, RunDescription
@@ -23,8 +23,8 @@ RECORD = "record"  # the folder of a run's artifacts from which it can be repeat
 APART = {"search": "-searches", "evaluation": "-evaluations"}  # these kinds have experiments of their own
 DESCRIPTION_LENGTH = 7900  # MLflow allows a tag 8,000 characters
 DESCRIBED = "icdlab.described"  # set last, so a run without it is described again
-LOOKS = "2"  # its value; runs of earlier releases have "true", and get today's colours and tags when next opened
-UNCOMMITTED = "uncommitted_changes"
+TAGS_VERSION = "2"  # its value; a run with an earlier one gets today's tags when it is next opened
+DIRTY = "dirty_tree"  # the UI shows none of its own tags for git but the commit
 
 
 def sweep_tag(sweep: str) -> str:
@@ -66,8 +66,8 @@ class Runs:
             run = self.client.create_run(self._experiment_of(description.kind), start, tags, description.name)
         if DESCRIBED not in run.data.tags:
             self.describe(run, description)
-        elif run.data.tags[DESCRIBED] != LOOKS:
-            self._set_looks(run, description)
+        elif run.data.tags[DESCRIBED] != TAGS_VERSION:
+            self._set_tags(run, description)
         if description.sweep:
             self.tag(run, {sweep_tag(description.sweep): description.kind})
         return run
@@ -83,15 +83,14 @@ class Runs:
         files |= {"settings.json": json.dumps(description.settings, indent=1)} if description.kind == "trial" else {}
         for name, text in files.items():
             self.client.log_text(run_id, text, f"{RECORD}/{name}")
-        self.tag(run, _tags(description))
-        self._set_looks(run, description)
+        self._set_tags(run, description)
 
-    def _set_looks(self, run: Run, description: RunDescription) -> None:
-        """Once, so that a colour which somebody picks stays. The UI shows no tag of git's but the commit."""
-        variant, provenance = description.variant, description.provenance
-        tags = {"mlflow.runColor": colour_of(variant, self.client, self.experiment)} if variant else {}
-        tags |= {UNCOMMITTED: str(provenance.dirty).lower()} if provenance else {}
-        self.tag(run, tags | {DESCRIBED: LOOKS})
+    def _set_tags(self, run: Run, description: RunDescription) -> None:
+        """Once, so that a colour which somebody picks stays."""
+        variant = description.variant
+        colour = {"mlflow.runColor": colour_of(variant, self.client, self.experiment)} if variant else {}
+        self.tag(run, _tags(description) | colour)
+        self.tag(run, {DESCRIBED: TAGS_VERSION})
 
     def set_params(self, run: Run, params: Mapping[str, Any]) -> None:
         """Values are JSON, but for text. MLflow allows no change of one, and no plus sign in a name."""
@@ -134,7 +133,7 @@ class Runs:
         with scratch_path(self.tracker.private / "pages") as copy:
             shutil.copytree(folder, copy, copy_function=shutil.copyfile)
             for page in copy.rglob("*.html"):
-                page.write_text(without_file_links(page.read_text(encoding="utf-8")), encoding="utf-8")
+                page.write_text(for_a_sandbox(page.read_text(encoding="utf-8")), encoding="utf-8")
             self.client.log_artifacts(run.info.run_id, str(copy), place)
 
     def set_description(self, run: Run, links: Mapping[str, str], sentences: Sequence[str]) -> None:
@@ -182,10 +181,9 @@ class Runs:
 
 
 def _tags(description: RunDescription) -> dict[str, str]:
-    tags = {
-        "kind": description.kind,
-        "sensitivity": description.dataset.sensitivity,
-    } | description.dataset.task.as_json()
+    tags = {DIRTY: str(description.provenance.dirty).lower()} if description.provenance else {}
+    tags |= {"kind": description.kind, "sensitivity": description.dataset.sensitivity}
+    tags |= description.dataset.task.as_json()
     tags |= {"variant": description.variant} if description.variant else {}
     if own := description.provenance:
         tags |= {"icdlab.version": own.icdlab, "mlflow.source.git.dirty": str(own.dirty).lower()}

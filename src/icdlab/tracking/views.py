@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from icdlab.tracking.runs import UNCOMMITTED, sweep_tag
+from icdlab.tracking.runs import DIRTY, sweep_tag
 
 VIEWS = {"leaderboard": "trial", "models": "variant"}  # the kind of run that each shows
 COLUMN_WIDTH = 180
@@ -19,7 +19,7 @@ def save_views(client: Any, experiment: str, sweep: str | None, metric: str) -> 
             "searchFilter": f"tags.`{sweep_tag(sweep) if sweep else 'kind'}` = '{kind}'",
             "orderByKey": f"metrics.`val_{metric}`",
             "orderByAsc": False,
-            "selectedColumns": [*shown, f"tags.`{UNCOMMITTED}`", "tags.`still_improving`", "tags.`sensitivity`"],
+            "selectedColumns": [*shown, f"tags.`{DIRTY}`", "tags.`still_improving`", "tags.`sensitivity`"],
             "columnWidths": shown,
         }
         client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{name}", json.dumps(view))

@@ -5,13 +5,14 @@ import csv
 import json
 import re
 import shutil
+import tarfile
 from itertools import combinations
 from random import Random
 from urllib.parse import unquote
 
 import numpy as np
 import pytest
-from building import write_rows
+from building import REPOSITORY, write_rows
 from pipelines import InProcess, run_stages, write_workspace
 from typer.testing import CliRunner
 
@@ -197,10 +198,10 @@ def test_the_pages_link_to_each_other_and_mlflows_copies_have_no_link_that_would
 def test_mlflow_shows_uncommitted_changes_and_tells_variants_apart(study):
     from icdlab.tracking.colours import colour_of
 
-    assert {run.data.tags["uncommitted_changes"] for run in runs(study, "icdlab")} == {"true"}
+    assert {run.data.tags["dirty_tree"] for run in runs(study, "icdlab")} == {"true"}
     with Workspace(study).tracker.open() as client:
         experiment = client.get_experiment_by_name("icdlab")
-        assert "uncommitted_changes" in experiment.tags["mlflow.sharedViewState.leaderboard"]
+        assert "dirty_tree" in experiment.tags["mlflow.sharedViewState.leaderboard"]
         names = ["tfidf", "ledger", *(f"variant-{number}" for number in range(18))]
         colours = [colour_of(name, client, experiment.experiment_id) for name in names]
     assert {run.data.tags.get("mlflow.runColor") for run in runs(study, "icdlab")} == {None, *colours[:2]}
@@ -231,3 +232,15 @@ def test_what_could_not_be_checked_of_an_earlier_models_patients_is_in_every_ver
     exported = icdlab(tmp_path, f"evaluate {study}/new.csv --model export --explained 0")
     pages = [(copy / "results/report" / page).read_text() for page in ("index.html", "tables/comparisons.tex")]
     assert all(sentence in place for place in (card.read_text(), promoted, exported, *pages))
+
+
+@pytest.mark.parametrize("all_codes", [False, True])
+def test_a_trial_of_format_1_takes_its_cohorts_scope_into_an_export(tmp_path, all_codes):
+    with tarfile.open(REPOSITORY / "tests/workspaces/1/workspace.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    for record in tmp_path.rglob("cohort.json"):
+        if "score_all_codes" in (cohort := json.loads(record.read_text())):
+            record.write_text(json.dumps(cohort | {"score_all_codes": all_codes}))
+    icdlab(tmp_path / "workspace", f"export {tmp_path}/export --model tfidf")
+    manifest = read_manifest(tmp_path / "export")
+    assert (manifest.scope.all_codes, manifest.scope.labels) == (all_codes, list(manifest.titles))
