@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import html
 import json
 import re
 import shutil
@@ -13,11 +14,12 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 from building import REPOSITORY, write_rows
-from pipelines import InProcess, run_stages, write_workspace
+from pipelines import InProcess, change, run_stages, write_workspace
 from typer.testing import CliRunner
 
 from icdlab.cli import app
 from icdlab.evaluation.results import Evaluation
+from icdlab.evaluation.scores import Scores
 from icdlab.models.manifest import read_manifest
 from icdlab.tracking.packaging import MODEL_FOLDER
 from icdlab.workspace.layout import Workspace
@@ -80,10 +82,10 @@ def runs(study, experiment):
 
 
 @contextlib.contextmanager
-def edited(path, change):
+def edited(path, edit):
     """A JSON file, for a while. It is a link into the store, which must not change."""
     kept = path.rename(path.with_suffix(".kept"))
-    path.write_text(json.dumps(change(json.loads(kept.read_text()))))
+    path.write_text(json.dumps(edit(json.loads(kept.read_text()))))
     try:
         yield
     finally:
@@ -210,18 +212,18 @@ def test_mlflow_shows_uncommitted_changes_and_tells_variants_apart(study):
 
 
 @pytest.mark.parametrize(
-    ("change", "sentence"),
+    ("edit", "sentence"),
     [
         (lambda own: own | {"started_from": "old@1", "unchecked_overlap": "Ids were missing."}, "Ids were missing."),
         (lambda own: without("unchecked_overlap")(own) | {"started_from": "old@1"}, "test notes was not checked."),
     ],
 )
 def test_what_could_not_be_checked_of_an_earlier_models_patients_is_in_every_verdict(
-    study, tmp_path, monkeypatch, change, sentence
+    study, tmp_path, monkeypatch, edit, sentence
 ):
     monkeypatch.setattr("icdlab.report.page.FIGURES", {})
     copy = shutil.copytree(study, tmp_path / "copy", symlinks=True, ignore=shutil.ignore_patterns("ml*"))
-    with edited(copy / "results/trials/ledger/seed-0/trial.json", change):
+    with edited(copy / "results/trials/ledger/seed-0/trial.json", edit):
         run_stages(Workspace(copy), "evaluate", "report")
         compared = Evaluation.read(copy / "results/evaluation.json").comparisons
         assert all(sentence in pair.sentence for pairs in compared.values() for pair in pairs)
@@ -244,3 +246,29 @@ def test_a_trial_of_format_1_takes_its_cohorts_scope_into_an_export(tmp_path, al
     icdlab(tmp_path / "workspace", f"export {tmp_path}/export --model tfidf")
     manifest = read_manifest(tmp_path / "export")
     assert (manifest.scope.all_codes, manifest.scope.labels) == (all_codes, list(manifest.titles))
+
+
+def test_notes_that_are_left_out_are_counted_aloud(study, tmp_path):
+    rows = [(f"n{n}", f"Has hypertension, visit {n}.", *(("4019", 9) if n < 7 else ("I10", 10))) for n in range(30)]
+    write_rows(tmp_path / "mixed.csv", [("id", "text", "codes", "icd_version"), *rows])
+    printed = json.loads(icdlab(study, f"evaluate {tmp_path}/mixed.csv --model tfidf --explained 0 --json"))
+    [notice] = (own for own in printed["notices"] if own.startswith("7 "))
+    page = html.unescape((study / "evaluations/mixed/report/index.html").read_text())
+    assert printed["notes"] == 23 and notice in page
+
+
+def test_a_sweep_of_guessers_says_so_wherever_its_verdict_is_shown(study, tmp_path, capsys):
+    copy = shutil.copytree(study, tmp_path / "copy", symlinks=True, ignore=shutil.ignore_patterns("ml*"))
+    for seed, (variant, highest) in enumerate((("tfidf", 1.0), ("ledger", 0.55))):
+        scores = Scores.load(folder := copy / "results/trials" / variant / "seed-0", "test")
+        guesses = np.random.default_rng(seed).uniform(0, highest, scores.matrix.shape).astype(np.float32)
+        Scores(scores.codes, guesses).save(folder, "test")
+    change(copy, {"evaluation": {"metric": "macro_f1", "reference": "tfidf"}})
+    run_stages(Workspace(copy), "evaluate")
+    [sweep] = (run for run in runs(copy, "icdlab") if run.data.tags["kind"] == "sweep")
+    report = copy / "results/report"
+    for place in (capsys.readouterr().out, (report / "index.html").read_text(), sweep.data.tags["mlflow.note.content"]):
+        assert "tfidf is better than ledger. But tfidf is no better than the prevalence baseline" in place
+        assert "This rests on the threshold" in place
+    for file in ("tables/comparisons.csv", "figures/forest.svg"):
+        assert "(no better than prevalence; rests on the threshold)" in (report / file).read_text()

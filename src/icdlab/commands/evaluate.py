@@ -125,7 +125,7 @@ def _evaluate(
     )
     results = {own.name: ModelResult.of(own.name, measurement, own.analysis, scope, seen) for own in errors}
     hidden = hidden_groups({name: own.use for name, own in results.items()})
-    notices = [*_scope_notices(notes, models, scope), *_notices(study, notes, models, shift), hidden]
+    notices = [*notes.notices, *_scope_notices(notes, models, scope), *_notices(study, notes, models, shift), hidden]
     result = ModelEvaluation(
         name=notes.name,
         data=notes.sensitivity,

@@ -30,6 +30,7 @@ class Labelled:
     is_external: bool
     digest: str
     groups: dict[str, list[str]] = field(default_factory=dict)
+    notices: Sequence[str] = ()  # of what was left out when they were read
 
     @classmethod
     def of_study(cls, corpus: Corpus, split: str) -> Labelled:
@@ -44,11 +45,11 @@ class Labelled:
         for folder in (extract, cohort):
             folder.mkdir(parents=True)
         record = extract_source(source, extract)
-        build_outside(extract, labels, cohort)
+        notices = build_outside(extract, labels, cohort)
         corpus, name = Corpus(cohort), name_of(source.paths)
         digest = hash_value(record.files, source.model_dump(mode="json", exclude={"paths"}), labels.model_dump())
         groups = corpus.groups(corpus.rows("test"))
-        return cls(name, corpus, "test", record.sensitivity, record.has_patients, True, digest, groups)
+        return cls(name, corpus, "test", record.sensitivity, record.has_patients, True, digest, groups, notices)
 
     @cached_property
     def rows(self) -> np.ndarray:
