@@ -143,7 +143,7 @@ def test_a_numeric_id_in_a_workbook_gains_no_decimals():
     ("name", "data", "message"),
     [
         ("t.csv", b"1,SECRET", "may have no header row"),
-        ("t.csv", b"", "no header row"),
+        ("t.csv", b"", "is empty"),
         ("t.csv", b"id,text\n", "no rows under its header"),
         ("t.csv", b"id,text\n1,SECRET, more", "row 2: 3 cells under 2 columns"),
         ("t.csv", b'id,text\n1,"SECRET', "line 2: a quoted cell is not closed"),
@@ -176,7 +176,7 @@ def test_a_numeric_id_in_a_workbook_gains_no_decimals():
         ("t.json", b'[{"id": 1, "text": "SECRET', "may be cut off"),
         ("t.jsonl", b'{"id": 1, "text": ["SECRET"]}', "holds a list"),
         ("t.csv", b"id,line,text\n1,1,SECRET\n1,1,other", "this id and 'line' with another text"),
-        ("t.jsonl", b"[" * 100_000, "not a JSON object"),
+        ("t.jsonl", b"[" * 100_000, "neither a JSON list"),
         ("t.txt", b"SECRET" * MAX_CHARACTERS, "over the limit"),
         ("t.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rSECRET", "not a text file"),
     ],
@@ -216,18 +216,32 @@ THREE = [("n1", "Known gout."), ("n2", "Has asthma, and GERD."), ("n3", "Well.")
 RECORDS = [{"id": key, "text": text} for key, text in THREE]
 
 
-@pytest.mark.parametrize("name", ["t.json", "t.txt", "export"])
+@pytest.mark.parametrize("name", ["t.json", "t.txt", "export", "t.jsonl"])
 @pytest.mark.parametrize(
     "data",
     [
         json.dumps(RECORDS).encode(),
-        json.dumps({"count": 3, "notes": RECORDS}, indent=1).encode(),
+        json.dumps(RECORDS, indent=1).encode(),
         "\n".join(map(json.dumps, RECORDS)).encode(),
     ],
 )
 def test_several_notes_in_json_are_never_coded_as_one(name, data, tmp_path):
     (tmp_path / name).write_bytes(data)
     assert [(note.id, note.text) for note in read_notes(tmp_path / name)] == THREE
+
+
+def test_notes_may_be_a_list_within_an_object(tmp_path):
+    (tmp_path / "t.json").write_text(json.dumps({"count": 3, "notes": RECORDS}, indent=1))
+    assert [(note.id, note.text) for note in read_notes(tmp_path / "t.json")] == THREE
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "count"), [("t.csv", "id,text\n1,\n2, \n3,gout", "2 of the 3"), ("t.txt", "", "1 of the 1")]
+)
+def test_notes_without_text_are_counted(name, data, count, tmp_path):
+    (tmp_path / name).write_text(data)
+    list(read_notes(tmp_path / name, notify=(notices := []).append))
+    assert notices == [f"There is no text in {count} notes of {tmp_path / name}."]
 
 
 def test_a_table_is_one_under_any_name_and_on_standard_input(tmp_path, monkeypatch):

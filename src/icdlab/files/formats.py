@@ -156,7 +156,11 @@ def statistics_records(reader: str, stream: IO[bytes], name: str, **options: Any
 
 
 def json_line_records(stream: IO[bytes], name: str) -> Records:
-    return fhir.as_rows(_json_lines(stream, name), name)
+    """A JSON list is often saved under this name too."""
+    with as_text(stream, name) as text:
+        is_list = text.read(1000).lstrip().startswith("[")
+    stream.seek(0)
+    return fhir.as_rows((_json_objects if is_list else _json_lines)(stream, name), name)
 
 
 def json_records(stream: IO[bytes], name: str) -> Records:

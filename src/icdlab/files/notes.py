@@ -63,7 +63,16 @@ def _ignore(notice: str) -> None:
 
 
 def read_notes(path: Path, columns: Columns = USUAL_COLUMNS, notify: Notify = _ignore) -> Iterator[Note]:
-    """`notify` hears of the files and the notes that are skipped."""
+    """`notify` hears of the files and the notes that are skipped or empty."""
+    count = empty = 0
+    for note in _read(path, columns, notify):
+        count, empty = count + 1, empty + (not note.text or note.text.isspace())
+        yield note
+    if empty:
+        notify(f"There is no text in {empty:,} of the {count:,} notes of {path}.")
+
+
+def _read(path: Path, columns: Columns, notify: Notify) -> Iterator[Note]:
     if str(path) == "-":
         yield from parse_notes(_piped(sys.stdin.buffer, "standard input"), "standard input", "stdin", columns, notify)
     elif path.is_dir():
@@ -132,11 +141,13 @@ def _distinct(notes: Iterator[tuple[Note, Row]], name: str) -> Iterator[Note]:
 
 def _table_format(stream: IO[bytes], name: str, columns: Columns) -> str:
     """Empty if it is no table. A spreadsheet's "Unicode text" ends in .txt, and a pipe has no name."""
-    if table_suffix(name) in TABLE_SUFFIXES:
-        return table_suffix(name)
     with gzip_errors(name):
         first_bytes = stream.read(100)
         stream.seek(0)
+    if table_suffix(name) in TABLE_SUFFIXES:
+        if not first_bytes:
+            raise IcdlabError(f"{name} is empty; export it again")
+        return table_suffix(name)
     if suffix := next((own for mark, own in BINARY_TABLES.items() if first_bytes.startswith(mark)), ""):
         return suffix
     if "xl/workbook.xml" in zipped_names(stream):
