@@ -252,6 +252,11 @@ def test_a_table_is_one_under_any_name_and_on_standard_input(tmp_path, monkeypat
         assert [(note.id, note.text) for note in read_notes(path)] == THREE
 
 
+def test_the_lines_of_one_note_may_spell_its_id_in_two_ways(tmp_path):
+    (tmp_path / "t.csv").write_text("id,line,text\n1000,1,No fever\n1000.0,2.0,Gout\n")
+    assert [(note.id, note.text) for note in read_notes(tmp_path / "t.csv")] == [("1000", "No fever\nGout")]
+
+
 def test_a_column_of_bytes_is_its_text(tmp_path):
     pd.DataFrame({"id": ["n"], "text": ["fièvre\ngout".encode()]}).to_parquet(tmp_path / "t.parquet")
     assert [note.text for note in read_notes(tmp_path / "t.parquet")] == ["fièvre\ngout"]

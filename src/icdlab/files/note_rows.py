@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from icdlab.files.columns import Layout
 from icdlab.files.documents import text_of
 from icdlab.files.fhir import WITHDRAWN
+from icdlab.files.ids import plain_id
 from icdlab.files.tables import Row
 
 # An export cuts notes at a fixed width if most pieces have one length, which chance does not explain.
@@ -35,7 +36,7 @@ def note_rows(rows: Iterable[Row], layout: Layout, dropped: Counter[str] | None 
         return
     notes: dict[str, list[Row]] = {}
     for row in rows:
-        notes.setdefault(row.key(key), []).append(row)
+        notes.setdefault(plain_id(row.key(key)), []).append(row)
     pieces = [_in_order(own, layout.line, text) for own in notes.values()]
     is_cut = _is_cut_at_a_width([piece for own in pieces for piece in own[:-1]])
     for own, own_pieces in zip(notes.values(), pieces, strict=True):
@@ -45,7 +46,7 @@ def note_rows(rows: Iterable[Row], layout: Layout, dropped: Counter[str] | None 
 def _in_order(rows: list[Row], line: str, text: str) -> list[str]:
     pieces: dict[int, str] = {}
     for row in rows:
-        number = row.text(line).strip().removesuffix(".0") or "0"
+        number = plain_id(row.text(line)) or "0"
         if not number.isdecimal():
             raise row.error(f"'{line}' is not a whole number. If it numbers no lines, set source.columns.line to none")
         if pieces.setdefault(int(number), row.note_text(text)) != row.note_text(text):
