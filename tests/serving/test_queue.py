@@ -1,5 +1,7 @@
 """The queue of `icdlab review`, and its file."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -7,10 +9,11 @@ from icdlab import IcdlabError, Note
 from icdlab.evaluation.calibration import Calibration
 from icdlab.evaluation.operating import Ladder, note_sureness
 from icdlab.evaluation.reliance import Reliance
-from icdlab.files.reviews import Review, ReviewedNote
+from icdlab.files.reviews import Review, ReviewedNote, as_line
 from icdlab.serving.journal import Conflict, ReviewJournal
 from icdlab.serving.ordering import doubt
 from icdlab.serving.queue import Queue
+from icdlab.serving.uploads import read_upload
 
 NOTES = [Note("a", "Gout."), Note("empty", " "), Note("b", "Fièvre 🙂")]
 
@@ -50,6 +53,18 @@ def test_a_repeat_is_harmless_and_another_tab_or_server_cannot_overwrite(tmp_pat
         ReviewJournal(queue.journal.path)
     with pytest.raises(IcdlabError, match="another text"):
         Queue([Note("a", "Asthma.")], queue.journal)
+
+
+def test_a_file_that_another_program_has_rewritten_keeps_its_reviews_or_is_left_alone(tmp_path):
+    path, review = tmp_path / "reviews.jsonl", Review(decisions={"M10.9": "accepted"})
+    line = json.dumps(json.loads(as_line(ReviewedNote(id="a", text="Gout.", review=review))), sort_keys=True)
+    path.write_text(f"{line}\r\n", encoding="utf-8-sig")
+    assert read_upload(path.name, path.read_bytes())[0]["review"]["decisions"] == review.decisions
+    for number, content in enumerate((f"[{line}]".encode(), f"{line}\r{line}\r".encode())):
+        (path := tmp_path / f"{number}.jsonl").write_bytes(content)
+        with pytest.raises(IcdlabError, match="line 1: this is not a review"):
+            ReviewJournal(path)
+        assert path.read_bytes() == content
 
 
 def test_another_file_is_never_written_to(tmp_path):

@@ -1,5 +1,6 @@
 """A coder's review of a note, as `icdlab review` saves it and the review page downloads it."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Literal, TextIO
@@ -60,7 +61,8 @@ def holds_reviews(stream: IO[bytes], name: str) -> bool:
     if table_suffix(name) == ".jsonl":
         opening = stream.read(len(OPENING))
         stream.seek(0)
-        return bool(opening) and OPENING.startswith(opening)
+        if OPENING.startswith(opening):  # even if a kill has cut off the first line
+            return bool(opening)
     if table_suffix(name) not in TABLE_SUFFIXES:
         return False
     return squashed(MARKER) in map(squashed, find_header(stream, name, Columns().count_known))
@@ -100,9 +102,10 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[ReviewedNote]:
     for number, line in enumerate(stream, 1):
         try:
             if line.strip():
-                yield ReviewedNote.model_validate_json(line)
+                yield ReviewedNote.model_validate_json(line.removeprefix(BOM_UTF8))
         except ValidationError:
-            if line.endswith(b"\n"):  # else a kill cut it off before it was confirmed
+            is_cut_off = not line.endswith(b"\n") and b"\r" not in line and not line.startswith(b"[")
+            if not is_cut_off:  # by a kill, before it was confirmed
                 raise IcdlabError(f"{name}, line {number}: this is not a review as `icdlab review` saves it") from None
 
 

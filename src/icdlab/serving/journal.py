@@ -1,6 +1,7 @@
 """The file that `icdlab review` saves to. It only grows, by a line for each change, so a kill loses nothing."""
 
 import os
+from codecs import BOM_UTF8
 from collections import deque
 from pathlib import Path
 from threading import Lock
@@ -73,7 +74,7 @@ def _end_last_line(file: IO[bytes]) -> None:
 
 def _is_whole(line: bytes) -> bool:
     try:
-        ReviewedNote.model_validate_json(line)
+        ReviewedNote.model_validate_json(line.removeprefix(BOM_UTF8))
     except ValueError:
         return False
     return True
