@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from filelock import FileLock
 from studies import invented_rows, write_notes
 
+from icdlab.tracking.tracker import IMPATIENT
 from icdlab.workspace.layout import Workspace
 
 
@@ -41,6 +42,7 @@ def silent_server(study):
 
 def test_no_trouble_of_the_tracker_stops_a_prediction_or_loses_a_choice(lab, tmp_path, monkeypatch):
     monkeypatch.setattr("icdlab.tracking.tracker.PATIENCE_SECONDS", 0.2)
+    monkeypatch.setitem(IMPATIENT, "MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
     two = {"sweep.run": ["tfidf", "stiff"], "models.stiff": {"extends": "tfidf", "inverse_penalty": 0.01}}
     study = lab.new([write_notes(tmp_path / "notes.csv", invented_rows(120))], two)
     study.dvc("repro")

@@ -19,8 +19,9 @@ from icdlab.files.atomic import atomic
 from icdlab.settings import Settings
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"  # the first is also where MLflow's own commands look
-PATIENCE_SECONDS = 3  # for each wait of a command that can do without the tracker
-IMPATIENT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": str(PATIENCE_SECONDS), "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
+# How long a command that can do without the tracker waits: for a lock, and for a server's answer
+PATIENCE_SECONDS = 3
+IMPATIENT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "10", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
 PATH_COLUMNS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
