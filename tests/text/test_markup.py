@@ -28,6 +28,7 @@ def test_a_note_reads_the_same_however_its_line_breaks_are_written(line_break, e
 
 def test_hl7s_other_escapes():
     assert Letters(r"\H\A\T\P\N\\.sp\Fi\XE8\vre 10\S\3").text == "A&P\n\nFièvre 10^3"
+    assert Letters("Stroke\\X0D\\\nGout").text == Letters("Stroke\r\nGout").text
 
 
 @pytest.mark.parametrize(

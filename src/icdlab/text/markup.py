@@ -66,11 +66,9 @@ def _without_escapes(text: str) -> str:
     has_lines = "\n" in text.strip()  # among real line breaks, a backslash is the writer's own
     if any(len(match[0]) > 3 for match in HL7_ESCAPE.finditer(text)):  # the short ones are also in "R\R\R"
         text = HL7_ESCAPE.sub(_unescaped, text)
-    return (
-        text
-        if has_lines
-        else ESCAPE.sub(lambda match: ("\t" if match[0] == r"\t" else "\n").rjust(len(match[0])), text)
-    )
+    if has_lines:
+        return text
+    return ESCAPE.sub(lambda match: ("\t" if match[0] == r"\t" else "\n").rjust(len(match[0])), text)
 
 
 def _with_line_breaks(text: str, as_given: str) -> str:
@@ -87,6 +85,8 @@ def _line_break(written: str, is_blank: bool = False) -> str:
 
 
 def _unescaped(match: re.Match[str]) -> str:
+    if match["line"] and match.string.startswith(("\n", "\r"), match.end()):  # the real one follows
+        return " ".ljust(len(match[0]), FILLER)
     if match["line"] or match["blank"]:
         return _line_break(match[0], is_blank=bool(match["blank"]))
     character = chr(int(match["byte"], 16)) if match["byte"] else HL7_MARKS.get(match["mark"], "")
