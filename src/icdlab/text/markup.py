@@ -46,7 +46,7 @@ LONGEST_LINES = 250  # characters, on average, of a note whose lines were joined
 
 
 def plain(text: str) -> str:
-    """Exactly as long as `text`, so that offsets into one are offsets into the other. A second call changes nothing."""
+    """Exactly as long as `text`, so that offsets into one are offsets into the other."""
     as_given, is_one_line = text, not any(end in text.strip() for end in "\n\r")
     if "<" in text:
         text = _without_tags(text)
