@@ -220,6 +220,9 @@ def test_a_table_of_spans(tmp_path):
         return cohort_of(tmp_path, labelled("I10"), system="icd10", evidence=path)
 
     assert with_spans((1, "i10", 0, 4)).spans == {(1, "I10"): [((0, 4),)]}
+    assert (
+        "1 spans of the evidence are of no note" in with_spans((1, "I10", 0, 4), ("x", "I10", 0, 4)).record.notices[0]
+    )
     for row, message in {
         (1, "I10", 0, 99): "end after",
         ("x", "I10", 0, 4): "ids match",

@@ -24,7 +24,7 @@ def settled(*tables, what="patient", answer="ask"):
     "spelling",
     [
         *("7100.0", "7100.", "7100.000", "7100,0", "7,100", "7,100.00", "7.1E+03", "7.1e3", "7,100E+03"),
-        *("'7100", '="7100"', "b'7100'", "\xa07100\u200b", "\ufeff7100"),
+        *("'7100", '="7100"', "b'7100'", "\xa07100\u200b", "\ufeff7100", "７１００"),
     ],
 )
 def test_the_form_of_a_number_makes_no_other_id(spelling):

@@ -71,7 +71,7 @@ def code_changes(
     later = val if lacking == "val" else test
     gone = [code for code in labels if train.by_code[code] and not later.by_code[code]]
     present = [code for code, _ in later.by_code.most_common()]
-    replaced = _successors(gone, present, system)
+    replaced = _successors(gone, present, system) if gone else {}
     if not (by_time or lacking):  # a given split need not be of two periods, so a rare code says nothing
         replaced = {
             old: new

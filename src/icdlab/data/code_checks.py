@@ -18,6 +18,16 @@ def check_codes(rows: Counter[str], titled: Collection[str], system: CodeSystem)
     return _outside_dictionary(rows, untitled, system) if system.has_rules else _free_labels(rows, untitled)
 
 
+def mixed_revisions(rows: Counter[str]) -> str:
+    """A sentence, if these labels are mostly ICD codes, and of both revisions."""
+    if len({label[:1].isdecimal() for label in rows}) < 2:  # which spares reading the dictionaries
+        return ""
+    nine, ten = (sum(rows[label] for label in rows if revision_of(label) is system) for system in (ICD9, ICD10))
+    if not (nine and ten and nine + ten > rows.total() / 2):
+        return ""
+    return f"The codes mix two revisions, so one disease has two labels: {ten:,} are surely icd10, and {nine:,} icd9."
+
+
 def _outside_dictionary(rows: Counter[str], untitled: Counter[str], system: CodeSystem) -> list[str]:
     unknown = Counter({code: count for code, count in untitled.items() if not system.title(code)})
     if not unknown:
@@ -48,14 +58,8 @@ def _free_labels(rows: Counter[str], untitled: Counter[str]) -> list[str]:
         raise IcdlabError(
             "some cells join labels with a comma or a bar, and a label may hold those; separate them with ;"
         )
-    revisions = Counter[CodeSystem | None]()
-    for label, count in untitled.items():
-        revisions[revision_of(label)] += count
-    if revisions[ICD9] and revisions[ICD10] and revisions[ICD9] + revisions[ICD10] > rows.total() / 2:
-        return [
-            f"The codes mix two revisions: {revisions[ICD10]:,} rows are surely icd10 and {revisions[ICD9]:,} icd9, so "
-            "one disease has two labels. To keep to one, set source.system, and say each row's in a column icd_version."
-        ]
+    if mixed := mixed_revisions(untitled):
+        return [f"{mixed} To keep to one, set source.system, and give each row's revision in a column icd_version."]
     for system in (ICD10, ICD9):
         alike = [label for label in untitled if _is_like(label, system)]
         if len(set(map(comparable, alike))) < len(alike):

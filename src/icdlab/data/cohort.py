@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from icdlab.data.code_changes import change_notices
 from icdlab.data.code_checks import check_codes
 from icdlab.data.cohort_record import COHORT_RECORD, CohortRecord
-from icdlab.data.cohort_tables import order_by_date, read_traits, write_cohort_tables
+from icdlab.data.cohort_tables import order_by_date, read_traits, stray_span_notices, write_cohort_tables
 from icdlab.data.eligibility import coded_in_system, is_wanted, with_given_splits
 from icdlab.data.extract import EXTRACT_RECORD, REVIEWED, ExtractRecord, read_spellings
 from icdlab.data.funnel import Funnel
@@ -60,7 +60,7 @@ def build_cohort(
     notices = check_codes(Counter(in_system.value_counts().to_dict()), titles, system)
     codes = _clean_codes(all_codes, settings.labels, system, articles, funnel)
     code_lists, notes = _code_lists(codes), _read_notes(extract, source, funnel)
-    notices += order_by_date(notes, source)
+    notices += order_by_date(notes, source) + stray_span_notices(extract, notes)
 
     admissions = notes.drop_duplicates("admission").set_index("admission")[["patient", "split"]]
     coverage = float(admissions.index.isin(all_codes["admission"].unique()).mean())

@@ -66,6 +66,11 @@ def order_by_date(notes: pd.DataFrame, source: ExtractRecord) -> list[str]:
     return []
 
 
+def stray_span_notices(extract: Path, notes: pd.DataFrame) -> list[str]:
+    stray = (~pd.read_parquet(extract / "spans.parquet", columns=["note_id"])["note_id"].isin(notes["note_id"])).sum()
+    return [f"{stray:,} spans of the evidence are of no note in the source, and are not used."] * bool(stray)
+
+
 def read_traits(extract: Path) -> pd.DataFrame:
     path = extract / TRAITS_TABLE
     return pd.read_parquet(path) if path.exists() else TRAITS.empty_table().to_pandas()

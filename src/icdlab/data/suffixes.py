@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 
 import pyarrow as pa
 
@@ -21,12 +20,14 @@ def read_suffixes(extract: Extract, settings: SourceSettings) -> None:
     codes, counted = pa.concat_tables(extract.codes), settings.suffixes
     written = codes["code"].to_pylist()
     rows = Counter(written)
+    if counted == "ask" and (found_some := unread_suffixes(rows, settings.code_system)):
+        raise IcdlabError(
+            f"{found_some} Set source.suffixes to the certainties that count as a code, such as [G] or [G, V, Z]; "
+            "or to keep, if the letters belong to the codes"
+        )
+    if isinstance(counted, str):
+        return
     suffixed = {code: found for code in rows if (found := SUFFIXED.fullmatch(code))}
-    if counted == "keep" or not suffixed:
-        return
-    if counted == "ask":
-        _ask(suffixed, rows, settings.code_system)
-        return
     bare = {code: _bare(found, counted) for code, found in suffixed.items()}
     stripped = pa.array([bare.get(code, code) for code in written], pa.string())
     extract.codes[:] = [codes.set_column(codes.column_names.index("code"), "code", stripped)]
@@ -46,19 +47,16 @@ def _bare(found: re.Match[str], counted: tuple[Certainty, ...]) -> str:
     return ICD10.dotted(found[1] + found[2]) if certainty in counted else ""
 
 
-def _ask(suffixed: Iterable[str], rows: Counter[str], system: CodeSystem) -> None:
-    """Some codes of ICD-10-CM end in A, such as F32.A, and each year adds a few. Free labels may be ATC codes."""
-    unknown = Counter(
-        {
-            code: rows[code]
-            for code in suffixed
-            if (system.has_rules or "." in code) and not ICD10.title(ICD10.dotted(code))
-        }
+def unread_suffixes(rows: Counter[str], system: CodeSystem) -> str:
+    """A sentence, if these codes seem to have suffixes.
+
+    Some codes of ICD-10-CM end in A, such as F32.A, and each year adds a few. Free labels may be ATC's, such as A10B.
+    """
+    suffixed = (code for code in rows if SUFFIXED.fullmatch(code) and (system.has_rules or "." in code))
+    unknown = Counter({code: rows[code] for code in suffixed if not ICD10.title(ICD10.dotted(code))})
+    if all(code.upper().endswith("A") for code in unknown) and unknown.total() <= NEW_CODES_SHARE * rows.total():
+        return ""
+    return (
+        f"{unknown.total():,} codes, such as {', '.join(code for code, _ in unknown.most_common(3))}, seem to end in "
+        "ICD-10-GM's suffixes: G is confirmed, V is suspected, Z is past and A is excluded; L, R and B give the side."
     )
-    if any(not code.upper().endswith("A") for code in unknown) or unknown.total() > NEW_CODES_SHARE * rows.total():
-        examples = ", ".join(code for code, _ in unknown.most_common(3))
-        raise IcdlabError(
-            f"{unknown.total():,} codes, such as {examples}, seem to end in ICD-10-GM's suffixes: G is confirmed, "
-            "V is suspected, Z is past and A is excluded, and L, R and B give the side. Set source.suffixes to the "
-            "certainties that count as a code, such as [G] or [G, V, Z]; or to keep, if the letters belong to the codes"
-        )

@@ -10,6 +10,7 @@ An id keeps the spelling that it came with unless it has several, since cohorts 
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
@@ -49,7 +50,7 @@ def plain_id(spelling: str) -> str:
     """Spellings with the same plain form are surely one id."""
     if spelling.isalnum() and spelling.isascii():
         return spelling
-    text = INVISIBLE.sub("", spelling).strip()
+    text = unicodedata.normalize("NFKC", INVISIBLE.sub("", spelling)).strip()
     if marked := MARKED_AS_TEXT.fullmatch(text):
         text = marked[marked.lastindex or 0].strip()
     if whole := WHOLE_NUMBER.fullmatch(text):

@@ -6,6 +6,7 @@ from icdlab.data.extract import Extract
 from icdlab.errors import IcdlabError
 from icdlab.files.atomic import read_json
 from icdlab.files.columns import squashed
+from icdlab.files.ids import plain_id
 from icdlab.files.tables import read_table
 from icdlab.knowledge.codes import CodeSystem
 
@@ -18,9 +19,9 @@ def read_evidence(path: Path, system: CodeSystem, extract: Extract) -> None:
 
 
 def read_span_table(path: Path, system: CodeSystem, extract: Extract) -> None:
-    """`id,code,start,end`, in characters of the note, end exclusive."""
+    """`id,code,start,end`, in characters of the note, end exclusive. Offsets are whole numbers, as ids may be."""
     for row in read_table(path, ["id", "code", "start", "end"]):
-        start, end = (row.text(column).strip().removesuffix(".0") for column in ("start", "end"))
+        start, end = (plain_id(row.text(column)) for column in ("start", "end"))
         if not (start.isdecimal() and end.isdecimal() and int(start) < int(end)):
             raise row.error("'start' and 'end' must be whole numbers, and the first the smaller")
         note = extract.ids.notes.read(row, "id")

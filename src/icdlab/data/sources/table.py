@@ -1,6 +1,5 @@
 """A user's own tables: notes, and their codes beside them or in tables of diagnoses."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import batched
 from pathlib import Path
@@ -16,7 +15,7 @@ from icdlab.data.sources.source import Source
 from icdlab.data.sources.table_set import Table, TableSet
 from icdlab.errors import IcdlabError
 from icdlab.files.columns import Layout
-from icdlab.files.ids import id_in
+from icdlab.files.ids import LARGEST_EXACT, id_in
 from icdlab.files.named import data_files
 from icdlab.files.note_rows import NoteRows, note_rows
 from icdlab.files.notes import Note
@@ -28,6 +27,7 @@ from icdlab.knowledge.revisions import OTHER, RevisionColumns
 from icdlab.text.markup import plain
 
 BATCH_ROWS = 2000
+SHORT_CELL = 10  # characters
 UNSAID = ("", "null", "nan", "n/a", "#n/a")  # `none` may be a group
 NO_PATIENT = EMPTY - {"na"}  # which may be initials
 NO_DATE = EMPTY | {"nat"}
@@ -130,7 +130,7 @@ class _Reader:
         """Rows that repeat a note add their codes to it."""
         traits = table.layout.named(self.groups) | ({DATE: table.layout.date} if table.layout.date else {})
         columns = _CodeColumns(table.layout, self.system)
-        for found in note_rows(table.rows(), table.layout):
+        for found in note_rows(table.rows(), table.layout, self.extract.dropped):
             row, admission = found.rows[0], self._admission(found.rows[0], table)
             if not admission:
                 self.extract.dropped["no encounter id"] += 1
@@ -164,7 +164,8 @@ class _Reader:
         key = id_in(row, table.layout.encounter) if table.layout.encounter else ""
         if key.lower() in EMPTY:
             return ""
-        key = re.sub(r"^(\d{1,15})\.0$", r"\1", key)
+        if key.endswith(".0") and key[:-2].isdecimal() and int(key[:-2]) < LARGEST_EXACT:
+            key = key[:-2]
         return self.extract.ids.encounters.add(key, row.file, row.number, is_own=table.content == "notes")
 
     def _patient(self, row: Row, table: Table) -> str:
@@ -223,22 +224,29 @@ class _CodeColumns:
     def __init__(self, layout: Layout, system: CodeSystem) -> None:
         self.system, self.revisions = system, RevisionColumns(layout, system)
         self.certainty = next(iter(layout.named(CERTAINTY_COLUMNS).values()), None)
+        self._read: dict[str, list[tuple[str, bool]]] = {}
 
     def code_rows(self, row: Row, admission: str) -> list[dict[str, Any]]:
         """Codes of another system, such as the other revision of the ICD, are counted and not read."""
         other = {"admission": admission, "code": "?", "system": OTHER, "procedure": False}
         if self.revisions.says_other_system(row):
             return [other]
-        system, suffix = self.system, row.text(self.certainty).strip().upper() if self.certainty else ""
+        suffix = row.text(self.certainty).strip().upper() if self.certainty else ""
         suffix *= suffix in ("G", "V", "Z", "A")
         own = [
-            {
-                "admission": admission,
-                "code": code + suffix,
-                "system": system.name,
-                "procedure": system.is_procedure(code),
-            }
+            {"admission": admission, "code": code + suffix, "system": self.system.name, "procedure": is_procedure}
             for column in self.revisions.own_codes
-            for code in system.codes_in(row, column)
+            for code, is_procedure in self._codes_in(row, column)
         ]
         return own + [other] * self.revisions.has_other_codes(row)
+
+    def _codes_in(self, row: Row, column: str) -> list[tuple[str, bool]]:
+        """Each with whether it is a procedure. A table of diagnoses has the same few cells millions of times."""
+        cell = row.cell(column)
+        is_short = isinstance(cell, str) and len(cell) <= SHORT_CELL
+        if is_short and cell in self._read:
+            return self._read[cell]
+        codes = [(code, self.system.is_procedure(code)) for code in self.system.codes_in(row, column)]
+        if is_short:
+            self._read[cell] = codes
+        return codes
