@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from icdlab.evaluation.bootstrap import RISK
 from icdlab.evaluation.comparisons import Runs, difference
 from icdlab.evaluation.jackknife import Resamples
-from icdlab.evaluation.metrics import Scorer
+from icdlab.evaluation.metrics import Scorer, ratio
 from icdlab.evaluation.operating import Claims, Ladder
 from icdlab.evaluation.scoring import runs_at
 
@@ -129,7 +129,7 @@ def simulate(scenario, repeats, metrics=RATES, seed=2027):
     values, lows, highs = np.moveaxis(np.array(found, float), -1, 0)  # each is repeats x metrics x 2
     truths = np.nanmean(values, axis=0), np.column_stack([first, first - second])
     coverage, of_all_notes = (((lows <= truth) & (truth <= highs)).mean(axis=0) for truth in truths)
-    width = np.nanmean(highs - lows, axis=0) / (3.92 * np.nanstd(values, axis=0))
+    width = ratio(np.nanmean(highs - lows, axis=0), 3.92 * np.nanstd(values, axis=0), np.nan)
     outcomes = np.stack([coverage, width, of_all_notes, truths[0] - truths[1]], axis=-1).tolist()
     return {name: (Outcome(*figure), Outcome(*gap)) for name, (figure, gap) in zip(metrics, outcomes, strict=True)}
 
@@ -175,12 +175,13 @@ def show_intervals(names, repeats, seed):
     metrics = [*RATES, "precision_at_5", "map"]
     results = {name: simulate(SCENARIOS[name], repeats, metrics, seed) for name in names}
 
-    def table(title, side, cell, shown=metrics):
-        show(title, shown, [(name, [cell(own[key][side]) for key in shown]) for name, own in results.items()])
+    def table(title, side, cell, columns, rows):
+        show(title, columns, [(name, [cell(results[name][key][side]) for key in columns]) for name in rows])
 
     for side, title in enumerate(("Figure", "Difference")):
-        table(title, side, lambda own: f"{100 * own.coverage:.1f} / {own.width:.2f}")
-    table("All notes", 0, lambda own: f"{100 * own.of_all_notes:.0f} ({own.bias:+.3f})", metrics[:8])
+        table(title, side, lambda own: f"{100 * own.coverage:.1f} / {own.width:.2f}", metrics, names)
+    one_seed = [name for name in names if getattr(SCENARIOS[name], "seeds", 1) == 1]  # or that figure varies too
+    table("All notes", 0, lambda own: f"{100 * own.of_all_notes:.0f} ({own.bias:+.3f})", RATES, one_seed)
 
 
 def show_verdicts(repeats, seed):
