@@ -49,12 +49,14 @@ class Synthetic:
     seeds: int = 1
     spread: float = 0.0  # of skill, between seeds
     gap: float = 0.3  # by which the second model's skill is lower
+    silent: float = 0.0  # the share of gold codes of which the note says nothing
 
     def draw(self, random):
         """Each note's patient, the gold codes, and two models' scores by seed."""
         patient, gold, noise = sample(random, self.patients, self.rates)
+        stated = gold & (random.random(gold.shape) >= self.silent) if self.silent else gold
         models = [
-            [model(random, gold, noise - self.caution, skill, self.spread) for _ in range(self.seeds)]
+            [model(random, stated, noise - self.caution, skill, self.spread) for _ in range(self.seeds)]
             for skill in (self.skill, self.skill - self.gap)
         ]
         return patient, gold, models
@@ -103,6 +105,7 @@ SCENARIOS: dict[str, Synthetic | Resampled] = {
     # These played no part in choosing the method.
     "fading skill": Synthetic(0.25 / np.arange(1, 51), np.linspace(4.5, 2.5, 50), 1.2, patients=600),
     "weak": Synthetic(0.3 / np.arange(1, 21) ** 1.5, 1.5, 0.5, patients=120),
+    "silent notes": Synthetic(TWO_THIN, 5.2, 1.2, silent=0.02),
     "MTSamples": Resampled("mtsamples/labelled.jsonl.gz", 50, 200),
     "3 seeds": Synthetic(TWO_THIN[10:], 4, 0.5, seeds=3, spread=0.1),
     "5 seeds": Synthetic(LONG_TAIL[::3], 4, 1.2, seeds=5, spread=0.1),

@@ -13,7 +13,7 @@ from icdlab.evaluation.comparisons import Pair, Runs, correct, enough_replicates
 from icdlab.evaluation.jackknife import GROUPS, Estimate, Resamples
 from icdlab.evaluation.metrics import METRICS, Scorer
 from icdlab.evaluation.reach import Reach, metric_reach
-from icdlab.evaluation.scoring import runs_at
+from icdlab.evaluation.scoring import runs_at, runs_over
 
 
 def runs(values, error=1e-9, seed=0, **options):
@@ -49,6 +49,16 @@ def test_two_thin_codes_of_24_widen_an_interval_by_less_than_their_share():
         f1, auc = (own.interval for own in found.values())
         assert max(f1.high - f1.value, f1.value - f1.low) < 2 / len(TWO_THIN) + 0.02
         assert auc.value > 0.99 and auc.high - auc.low < 0.025
+
+
+def test_the_auc_of_two_thin_codes_allows_for_the_errors_that_other_codes_show():
+    """Most samples of the two lack a note that is silent on its code, and so look perfect."""
+    scenario, random, found = Synthetic(np.r_[COMMON, 0.02, 0.03], 5.2, silent=0.04), np.random.default_rng(0), []
+    for _ in range(100):
+        patient, gold, [[scores], _] = scenario.draw(random)
+        found.append(runs_over(Scorer(gold, scores), Resamples(patient), 0.5, "macro_auc", np.array([8, 9])).interval)
+    values, lows, highs = np.array([(own.value, own.low, own.high) for own in found]).T
+    assert ((lows <= values.mean()) & (values.mean() <= highs)).mean() >= 0.93
 
 
 @pytest.mark.parametrize("seeds", [3, 10])

@@ -90,7 +90,8 @@ def _auc_reach(
     code it is one standard deviation below its AUC, at the largest that a share with this mean can have.
     """
     patients = scorer.code_counts(threshold)[2][columns] / notes_per_patient
-    lowest = np.nanmin(scorer.lowest_rank(pooled=False)[columns] if is_macro else scorer.lowest_rank(pooled=True))
+    lowest_ranks = scorer.lowest_rank(pooled=not is_macro)
+    lowest = min(np.nanmin(lowest_ranks[columns]), np.nanmean(lowest_ranks))  # a few codes alone may have been lucky
     without_code = len(scorer.gold) / notes_per_patient - patients.mean()  # unseen ones may outrank it too
     pooled = rate_reach(value, patients.sum(), worst=min(lowest, 1 - _unseen_share(without_code)))
     if not is_macro:
