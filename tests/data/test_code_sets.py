@@ -53,9 +53,10 @@ def test_notes_with_only_the_other_revisions_codes_are_left_out(column, nine, te
     assert corpus.codes == [["401.9"], ["V58.61"]] * 20
 
 
-def test_a_nine_that_numbers_something_else_drops_nothing(tmp_path):
+def test_a_column_that_only_seems_to_name_a_revision_drops_nothing(tmp_path):
     assert len(cohort_of(tmp_path / "1", ("codes", "version"), [("I10", 9), ("E119", 1), ("", 9)]).ids) == 60
     assert len(cohort_of(tmp_path / "2", ("icd9_code",), [("I10",), ("E119",), ("",)]).ids) == 60
+    assert len(cohort_of(tmp_path / "3", ("codes", "system"), [("I10", "http://loinc.org")]).ids) == 60
 
 
 def test_a_column_for_each_revision(tmp_path):

@@ -41,12 +41,14 @@ class RevisionColumns:
 
     def says_other_system(self, row: Row) -> bool:
         if stated := _stated_in(row, self._versions):
-            return stated != self.system.name
+            # In a table without codes, another vocabulary is that of something else, such as the note's type.
+            return stated != self.system.name and (stated != OTHER or bool(self.own_codes))
         hinted = _stated_in(row, self._maybe_versions) or self._named_for
-        if hinted is None or hinted in (OTHER, self.system.name):
-            return hinted == OTHER
+        if hinted is None or hinted == self.system.name:
+            return False
         items = [item for column in self.own_codes for item in items_in(row, column, are_codes=True)]
-        return bool(items) and all(SYSTEMS[hinted].typed(own) and revision_of(own) is not self.system for own in items)
+        may_be_hinted = hinted == OTHER or all(map(SYSTEMS[hinted].typed, items))
+        return bool(items) and may_be_hinted and self.system not in map(revision_of, items)
 
     def has_other_codes(self, row: Row) -> bool:
         return any(row.text(name).strip().lower() not in EMPTY for name in self._other_codes)
