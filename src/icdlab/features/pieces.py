@@ -9,6 +9,7 @@ import numpy as np
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from icdlab.errors import IcdlabError
+from icdlab.features.downloads import encoder_error
 from icdlab.features.spec import FeatureInputs, FeatureSpec
 from icdlab.features.tokens import Tokens
 from icdlab.features.words import common_terms
@@ -99,11 +100,8 @@ class PieceSpec(FeatureSpec):
             encoder, loading = AutoModel.from_pretrained(
                 source, revision=revision, trust_remote_code=False, output_loading_info=True
             )
-        except (OSError, ValueError, RuntimeError) as error:
-            raise IcdlabError(
-                f"the encoder {self.name} could not be loaded ({type(error).__name__}). Check the name and the "
-                "network, or download it elsewhere and give its folder as encoder.name"
-            ) from None
+        except Exception as error:  # the hub's client has errors of its own for a proxy and for a broken download
+            raise encoder_error(self.name, error, "download it elsewhere and give its folder as encoder.name") from None
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise IcdlabError(f"the encoder {self.name} has no tokenizer files, such as tokenizer.json; add them")
         if missing := sorted(name for name in loading["missing_keys"] if "pooler" not in name):

@@ -9,6 +9,7 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from icdlab.errors import IcdlabError
+from icdlab.features.downloads import encoder_error
 from icdlab.files.atomic import read_json
 from icdlab.files.named import NamedFiles
 
@@ -25,11 +26,9 @@ def fetch_encoder(name: str, files: NamedFiles, folder: Path) -> None:
     try:
         for file in FILES:
             shutil.copyfile(given / file if given else hf_hub_download(name, file), folder / file)
-    except (OSError, ValueError) as error:
-        raise IcdlabError(
-            f"the encoder {name} could not be loaded ({type(error).__name__}). Check the name and the network, or put "
-            f"its {', '.join(FILES)} in a folder and name that in the model's `encoder`, or in ICDLAB_STARTER_ENCODER"
-        ) from None
+    except Exception as error:  # the hub's client has errors of its own for a proxy and for a broken download
+        advice = f"put its {', '.join(FILES)} in a folder and name that in the model's `encoder`"
+        raise encoder_error(name, error, f"{advice}, or in ICDLAB_STARTER_ENCODER") from None
     if read_json(folder / FILES[0]).get("model_type") != "bert":
         raise IcdlabError(f"the encoder {name} is no BERT; take one such as all-MiniLM-L6-v2")
 
