@@ -7,6 +7,7 @@ from icdlab.features.given import FolderSpec
 from icdlab.features.spec import FeatureSpec
 from icdlab.models.base import Model, Recipe, TrainingData
 from icdlab.models.manifest import MANIFEST, read_manifest
+from icdlab.models.overlap import Overlap, SeenNotes, check_overlap
 
 START = "start"
 
@@ -33,6 +34,13 @@ class Continuable(Recipe):
         if (earlier.system, earlier.language) != (cohort.system, cohort.language):
             raise IcdlabError(f"start_from: {earlier.name} has another code system or language")
         return recipe(earlier.model, earlier.settings).load(folder)
+
+
+def overlap_with_start(data: TrainingData) -> Overlap:
+    folder = data.features.get(START)
+    if folder is None or not (folder / MANIFEST).is_file():  # which `earlier_model` complains of
+        return check_overlap(data.corpus)
+    return check_overlap(data.corpus, read_manifest(folder), SeenNotes.load(folder))
 
 
 def started_from(data: TrainingData) -> str | None:

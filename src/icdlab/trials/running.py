@@ -18,7 +18,7 @@ from icdlab.files.atomic import atomic_folder, remove
 from icdlab.files.hashing import versions
 from icdlab.models.manifest import Manifest, model_name
 from icdlab.models.saved import SavedModel
-from icdlab.models.starting import started_from
+from icdlab.models.starting import overlap_with_start, started_from
 from icdlab.training.device import device_name
 from icdlab.training.session import Session
 from icdlab.trials.cost import measure_cost
@@ -59,7 +59,7 @@ def run_trial(
 def _train(job: Job, session: Session, out: Path) -> None:
     corpus, variant = job.data.corpus, job.variant
     resumed = bool(session.checkpoint and session.checkpoint.exists())
-    started = time.time()
+    overlap, started = overlap_with_start(job.data), time.time()
     with measure_cost() as cost:
         model, val = job.fit(session)
         test = predict_split(model, corpus, "test")
@@ -76,9 +76,11 @@ def _train(job: Job, session: Session, out: Path) -> None:
         settings=variant.settings,
         threshold=threshold,
         reliance=reliance,
+        unchecked_overlap=overlap.unchecked,
         evidence_method=choose_method(EvaluatedModel(corpus, texts, model, val, threshold, seed=0, split="val")),
     )
     SavedModel(manifest, model, variant.own_code).save(out / MODEL)
+    overlap.seen.save(out / MODEL)
     val.save(out, "val")
     test.save(out, "test")
     job.declared.write(out / KEY_RECORD)
@@ -102,5 +104,6 @@ def _train(job: Job, session: Session, out: Path) -> None:
         cores=session.cores,
         reliance=reliance,
         started_from=started_from(job.data),
+        unchecked_overlap=overlap.unchecked,
         libraries=versions(*LIBRARIES),
     ).write(out / TRIAL_RECORD)
