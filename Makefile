@@ -1,10 +1,15 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+IS_RIGHT := -c 'import sys; sys.exit(not sys.version.startswith("$(VERSION)."))' 2>/dev/null
+# The first Python of that version among those on PATH, pyenv's and uv's. `make PYTHON=...` names another.
+PYTHON ?= $(shell for python in python$(VERSION) python3 "$$(PYENV_VERSION=$(VERSION) pyenv which python 2>/dev/null)" \
+	"$$(uv python find --system $(VERSION) 2>/dev/null)"; do "$$python" $(IS_RIGHT) \
+	&& exec "$$python" -c 'import os, sys; print(os.path.realpath(sys.executable))'; done)
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/.installed
 export PATH := $(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test test-system bench lock
+.PHONY: run test test-system bench lock check-python
 
 run: $(READY)  ## The demo pipeline, on invented notes
 	$(BIN)/dvc repro
@@ -24,12 +29,17 @@ bench: $(READY)  ## All benchmarks, or CASE=name
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[bench]"
 	$(BIN)/python -m benchmarks $(CASE)
 
-lock:  ## Pin the newest versions that pyproject.toml allows, keeping torch's
-	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet $$(grep '^torch==' requirements.lock) --editable ".[dev]"
+lock: check-python  ## Pin the newest versions that pyproject.toml allows
+	"$(PYTHON)" -m venv --clear .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
 	$(BIN)/pip freeze --exclude-editable | sed 's/+[a-z0-9]*$$//' > requirements.lock
 
-$(READY): requirements.lock pyproject.toml
-	$(PYTHON) -m venv .venv
+check-python:
+	@"$(PYTHON)" $(IS_RIGHT) || { echo "icdlab needs Python $(VERSION): get it with \`uv python install $(VERSION)\`," \
+		"\`pyenv install $(VERSION)\` or from python.org, and run this again." >&2; exit 1; }
+
+$(READY): requirements.lock pyproject.toml .python-version
+	@$(MAKE) --silent --no-print-directory check-python
+	@$(BIN)/python $(IS_RIGHT) && test -x $(BIN)/pip || "$(PYTHON)" -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev]"
 	touch $@

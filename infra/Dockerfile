@@ -1,7 +1,7 @@
 # From the repository's root:
 #   docker build -f infra/Dockerfile --target cpu -t icdlab:cpu .
 #   docker build -f infra/Dockerfile --target cuda -t icdlab:cuda .
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-trixie AS base
 ENV PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/opt/icdlab/requirements.lock \
     DO_NOT_TRACK=true MLFLOW_DISABLE_TELEMETRY=true MLFLOW_DISABLE_SCHEMA_DETAILS=true GX_ANALYTICS_ENABLED=false \
     DVC_NO_ANALYTICS=1 HF_HUB_DISABLE_TELEMETRY=1 AWS_EC2_METADATA_DISABLED=true \
@@ -30,9 +30,10 @@ WORKDIR /workspace
 CMD ["dvc", "repro"]
 
 FROM source AS cuda
-# PyPI's torch brings CUDA's libraries. The host supplies the driver.
-# hadolint ignore=DL3013
-RUN pip install "/opt/icdlab[s3]" "ray[default]"
+# PyPI's torch brings CUDA's libraries. The host supplies the driver. Triton needs a C compiler to compile layers.
+# hadolint ignore=DL3008,DL3013
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -rf /var/lib/apt/lists/* \
+    && pip install "/opt/icdlab[s3]" "ray[default]"
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 1000
 
