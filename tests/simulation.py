@@ -16,7 +16,7 @@ from icdlab.evaluation.bootstrap import RISK
 from icdlab.evaluation.comparisons import Runs, difference
 from icdlab.evaluation.jackknife import Resamples
 from icdlab.evaluation.metrics import Scorer, ratio
-from icdlab.evaluation.operating import Claims, Ladder
+from icdlab.evaluation.operating import Claims, PrecisionBounds
 from icdlab.evaluation.scoring import runs_at
 
 COMMON = np.linspace(0.1, 0.4, 8)
@@ -162,7 +162,7 @@ def promises_kept(repeats, precision, patients=250):
     for _ in range(repeats):
         patient, gold, noise = sample(random, patients)
         claims = Claims.of_codes(Scorer(gold, model(random, gold, noise)), patient, 0.005)
-        threshold = Ladder.of(claims).threshold_for(precision)
+        threshold = PrecisionBounds.of(claims).threshold_for(precision)
         promised += threshold is not None
         kept += threshold is None or new_gold[new_scores > threshold].mean() >= precision
     return kept / repeats, promised / repeats

@@ -8,7 +8,7 @@ from icdlab.evaluation.calibration import Calibration
 from icdlab.evaluation.groups import measure_groups
 from icdlab.evaluation.jackknife import Resamples
 from icdlab.evaluation.metrics import Scorer
-from icdlab.evaluation.operating import Claims, Ladder
+from icdlab.evaluation.operating import Claims, PrecisionBounds
 
 
 def test_a_promised_precision_holds_on_new_notes():
@@ -19,7 +19,10 @@ def test_a_promised_precision_holds_on_new_notes():
 def test_copies_of_a_patients_note_prove_no_more_than_one():
     gold, scores = np.ones((300, 1), bool), np.linspace(0.6, 0.9, 300)[:, None]
     alone, copied = (Claims.of_codes(Scorer(gold, scores), own, 0) for own in (np.arange(300), np.arange(300) % 10))
-    assert Ladder.of(alone).threshold_for(0.95) is not None and Ladder.of(copied).threshold_for(0.95) is None
+    assert (
+        PrecisionBounds.of(alone).threshold_for(0.95) is not None
+        and PrecisionBounds.of(copied).threshold_for(0.95) is None
+    )
 
 
 def test_a_calibrated_probability_means_what_it_says_on_new_notes():

@@ -52,7 +52,7 @@ def test_predicting_short_notes_over_many_codes_holds_no_vector_for_each_of_them
 WAYS_TO_PREDICT = {
     "predict": lambda model, texts: model.predict(texts).matrix,
     "examine": lambda model, texts: [
-        own.probabilities for own in sorted(model.examine(texts, "concepts"), key=lambda own: own.place)
+        own.probabilities for own in sorted(model.examine(texts, "attention"), key=lambda own: own.place)
     ],
     "concepts": lambda model, texts: model.concept_scores(texts, model.blueprint.record.concepts).matrix,
 }

@@ -7,7 +7,7 @@ import pytest
 
 from icdlab import IcdlabError, Note
 from icdlab.evaluation.calibration import Calibration
-from icdlab.evaluation.operating import Ladder, note_sureness
+from icdlab.evaluation.operating import PrecisionBounds, note_sureness
 from icdlab.evaluation.reliance import Reliance
 from icdlab.files.reviews import Review, ReviewedNote, as_line
 from icdlab.serving.journal import Conflict, ReviewJournal
@@ -78,7 +78,7 @@ def test_doubtful_notes_come_first_and_cleared_ones_are_hidden(bench, fitted, tm
     coder = bench.coder("tfidf", fitted("tfidf"))
     rows = dict(zip(map(str, range(len(bench.texts))), coder.model.predict(bench.texts).matrix, strict=True))
     cut = float(np.median([note_sureness(row, coder.threshold) for row in rows.values()]))
-    ladder = Ladder(thresholds=[cut], least_precisions=[0.9])
+    ladder = PrecisionBounds(thresholds=[cut], least_precisions=[0.9])
     reliance = Reliance(calibration=Calibration(shares=[]), codes=ladder, notes=ladder)
     coder.manifest = coder.manifest.replace(reliance=reliance)
     queue = Queue(map(Note, rows, bench.texts, strict=True), ReviewJournal(tmp_path / "reviews.jsonl"))

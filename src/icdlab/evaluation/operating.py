@@ -60,7 +60,7 @@ def note_sureness(probabilities: np.ndarray, threshold: float) -> float:
     return float(np.where(probabilities > threshold, offered, 1 - offered).prod())
 
 
-class Ladder(Record):
+class PrecisionBounds(Record):
     """Thresholds from the top down, each with the precision that validation vouches for."""
 
     thresholds: list[float]

@@ -6,21 +6,21 @@ import numpy as np
 
 from icdlab.evaluation.calibration import Calibration
 from icdlab.evaluation.metrics import Scorer
-from icdlab.evaluation.operating import Claims, Ladder
+from icdlab.evaluation.operating import Claims, PrecisionBounds
 from icdlab.evaluation.thresholds import GRID
 from icdlab.files.records import Record
 
 
 class Reliance(Record):
     calibration: Calibration
-    codes: Ladder
-    notes: Ladder  # of `note_sureness`, at the tuned threshold
+    codes: PrecisionBounds
+    notes: PrecisionBounds  # of `note_sureness`, at the tuned threshold
 
     @classmethod
     def fit(cls, validation: Scorer, patients: np.ndarray, threshold: float, least: float = 0.0) -> Self:
         least = max(least, GRID[0])
         return cls(
             calibration=Calibration.fit(validation.gold, validation.scores),
-            codes=Ladder.of(Claims.of_codes(validation, patients, least), least),
-            notes=Ladder.of(Claims.of_notes(validation, patients, threshold)),
+            codes=PrecisionBounds.of(Claims.of_codes(validation, patients, least), least),
+            notes=PrecisionBounds.of(Claims.of_notes(validation, patients, threshold)),
         )
