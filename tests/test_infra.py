@@ -4,12 +4,16 @@ import re
 import runpy
 import shutil
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from unittest.mock import Mock
 
 import kubernetes_validate
 import pytest
 import yaml
 from building import REPOSITORY
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from processes import run
 
 from icdlab.offline import TELEMETRY_OFF
@@ -66,3 +70,31 @@ def test_an_installation_on_windows_stops_and_says_why(monkeypatch):
     monkeypatch.setitem(sys.modules, "hatchling.builders.hooks.plugin.interface", Mock())
     with pytest.raises(SystemExit, match="WSL"):
         runpy.run_path(REPOSITORY / "hatch_build.py")
+
+
+def test_everything_asks_for_the_one_version_of_python():
+    version, project = (REPOSITORY / ".python-version").read_text().strip(), (REPOSITORY / "pyproject.toml").read_text()
+    settings, dockerfile = tomllib.loads(project), (INFRA / "Dockerfile").read_text()
+    assert settings["project"]["requires-python"].startswith(f">={version},")
+    assert settings["tool"]["ruff"]["target-version"] == f"py{version.replace('.', '')}"
+    assert settings["tool"]["mypy"]["python_version"] == version and f"FROM python:{version}-" in dockerfile
+
+
+def test_the_cuda_image_has_the_compiler_that_triton_needs():
+    assert " gcc " in (INFRA / "Dockerfile").read_text().partition("AS cuda")[2].partition("\nFROM ")[0]
+
+
+def test_without_that_python_make_says_how_to_get_it_and_makes_nothing(tmp_path):
+    for name in ("Makefile", "pyproject.toml", "requirements.lock"):
+        shutil.copy(REPOSITORY / name, tmp_path)
+    (tmp_path / ".python-version").write_text("3.99\n")
+    output = run(tmp_path, "env", "-u", "PYTHON", "-u", "MAKEFLAGS", "make", "run", status=1)
+    assert "icdlab needs Python 3.99: get it with" in output and not (tmp_path / ".venv").exists()
+
+
+def test_every_library_that_the_source_imports_is_declared():
+    needs = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
+    declared, owners = {canonicalize_name(Requirement(own).name) for own in needs}, packages_distributions()
+    source = "".join(path.read_text() for path in (REPOSITORY / "src").rglob("*.py"))
+    imported = set(re.findall(r"^ *(?:import|from(?= \S+ import)) (\w+)", source, re.M)) - sys.stdlib_module_names
+    assert not [name for name in imported - {"icdlab"} if declared.isdisjoint(map(canonicalize_name, owners[name]))]

@@ -1,5 +1,7 @@
 import json
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from building import real_data, write_rows
 from typer.testing import CliRunner
@@ -121,3 +123,18 @@ def test_two_spellings_within_a_file_are_one_note_and_one_patient(tmp_path):
     assert scored("mixed", ".0") == scored("clean", "") and scored("clean", "")["notes"] == 12
     clash = write_rows(tmp_path / "p.csv", [HEADER, *((n, "I10", 0.9) for n in range(12)), ("1.0", "I10", 0.2)])
     assert "two probabilities" in score("--gold", tmp_path / "clean.csv", "--predictions", clash)
+
+
+@pytest.mark.parametrize(
+    ("codes", "cause"), [(["I10", "401.9"], "two revisions"), (["I10.90G", "E11.90A"], "ICD-10-GM")]
+)
+def test_gold_codes_that_no_model_could_match_are_named(codes, cause, tmp_path):
+    gold = write_rows(tmp_path / "gold.csv", [("id", "code"), *enumerate(codes)])
+    predicted = write_rows(tmp_path / "ours.csv", [HEADER, (0, "I10", 0.9), (1, "I10", 0.9)])
+    assert cause in str(score("--gold", gold, "--predictions", predicted))
+
+
+def test_an_id_that_a_float_cannot_hold_is_refused(tmp_path):
+    pq.write_table(pa.table({"id": [2.0**60, 7.0], "code": ["I10", "I10"]}), tmp_path / "gold.parquet")
+    predicted = write_rows(tmp_path / "ours.csv", [HEADER, (2**60, "I10", 0.9), (7, "I10", 0.9)])
+    assert "rounded" in score("--gold", tmp_path / "gold.parquet", "--predictions", predicted)

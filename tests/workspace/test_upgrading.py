@@ -1,4 +1,4 @@
-"""A workspace that an earlier release made. `tests/save_workspace.py` says what is in it."""
+"""A workspace that icdlab 0.1 made. `tests/save_workspace.py` says what is in it."""
 
 import json
 import sqlite3

@@ -74,7 +74,7 @@ def score_systems(
         as_assigned=[name for name, seeds in systems.items() if threshold is None and seeds[0].assigned],
         notes=len(notes),
         codes=len(scope.labels),
-        notices=notices,
+        notices=gold.notices + notices,
     )
 
 
@@ -92,7 +92,8 @@ def _check_notes(name: str, file: PredictionFile, gold: GoldFile) -> list[str]:
             f"and {unknown:,} predicted ids are not in the gold file"
         )
     if file.codes and file.codes.isdisjoint(set().union(*gold.codes.values())):
-        raise IcdlabError(f"{name} and the gold file have no code in common; are they in the same code system?")
+        question = f"{name} and the gold file have no code in common; are they in the same code system?"
+        raise IcdlabError(" ".join([question, *gold.notices]))
     counts = {
         "gold notes have no prediction, and count as missed": missing,
         "notes are not in the gold file, and count as having no codes": unknown,

@@ -1,19 +1,22 @@
 """Anybody's files of gold codes and of predictions, and which metrics such predictions can support."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from icdlab.data.code_checks import mixed_revisions
+from icdlab.data.suffixes import unread_suffixes
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.metrics import AT_THRESHOLD, METRICS, RANKS, WHOLE_MATRIX
 from icdlab.files.columns import Columns, Layout
-from icdlab.files.ids import Ids, loose_id, match_notes, plain_id
+from icdlab.files.ids import Ids, id_in, loose_id, match_notes, plain_id
 from icdlab.files.notes import USUAL_COLUMNS
 from icdlab.files.tables import Row, find_header, read_table, table_suffix
 from icdlab.files.text import open_bytes
 from icdlab.knowledge.cells import items_in
-from icdlab.knowledge.systems import comparable
+from icdlab.knowledge.systems import SYSTEMS, comparable
 
 TRUTHS = dict.fromkeys(("true", "1", "yes"), True) | dict.fromkeys(("false", "0", "no"), False)
 
@@ -23,6 +26,7 @@ class GoldFile:
     path: Path
     codes: dict[str, list[str]] = field(default_factory=dict)
     patients: dict[str, str] = field(default_factory=dict)  # by note, if the file says
+    notices: list[str] = field(default_factory=list)
 
 
 def read_gold(path: Path, columns: Columns = USUAL_COLUMNS) -> GoldFile:
@@ -34,14 +38,18 @@ def read_gold(path: Path, columns: Columns = USUAL_COLUMNS) -> GoldFile:
         raise layout.lacks("codes" if key else "id", hint="The gold table needs the columns id and code")
     codes: dict[str, list[str]] = {}
     patients: dict[tuple[str, str], int] = {}  # the first row of each note and patient, as they are spelled
+    written: Counter[str] = Counter()
     for row in read_table(path, [key, layout.codes[0]]):
-        note = row.key(key)
+        written.update(code for column in layout.codes for code in items_in(row, column, are_codes=False))
+        note = _id(row, key)
         codes.setdefault(note, []).extend(code for column in layout.codes for code in codes_in(row, column))
         if layout.patient_id:
-            patients.setdefault((note, patient_ids.add(row.key(layout.patient_id), str(path), row.number)), row.number)
+            patients.setdefault((note, patient_ids.add(_id(row, layout.patient_id), str(path), row.number)), row.number)
     if not any(codes.values()):
         raise IcdlabError(f"{path} holds no codes")
     gold, spelling, respelled = GoldFile(path), match_notes(codes, str(path), codes, str(path)), patient_ids.settle()
+    if doubt := mixed_revisions(written) or unread_suffixes(written, SYSTEMS["none"]):
+        gold.notices.append(f"{path}: {doubt}")
     for note, own in codes.items():
         gold.codes.setdefault(spelling[note], []).extend(own)
     for (note, patient), number in patients.items():
@@ -99,7 +107,7 @@ def read_predictions(path: Path, gold: GoldFile) -> PredictionFile:
     file, says_assigned = PredictionFile(), None
     is_lines = table_suffix(path.name) in (".jsonl", ".ndjson", ".json")
     for row in read_table(path, ["id"] if is_lines else ["id", "code", "probability"]):
-        note, nested = row.key("id"), row.cells.get("codes")
+        note, nested = _id(row, "id"), row.cells.get("codes")
         own = file.probabilities.setdefault(note, {})
         entries = (
             [Row(row.file, row.number, e if isinstance(e, dict) else {}) for e in nested]
@@ -139,6 +147,10 @@ def _joined(file: PredictionFile, path: Path, gold: GoldFile) -> PredictionFile:
         if note in file.assigned:
             joined.assigned.setdefault(one, {}).update(file.assigned[note])
     return joined
+
+
+def _id(row: Row, column: str) -> str:
+    return id_in(row, column) or row.key(column)
 
 
 def codes_in(row: Row, column: str = "code") -> list[str]:

@@ -15,7 +15,7 @@ from icdlab.knowledge.systems import SYSTEMS, SystemName
 from icdlab.settings import Sensitivity, parse
 from icdlab.text.language import LanguageCode
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "model.json"
 NOT_CHECKED = "Whether the model that it started from shares patients with its test notes was not checked."
 
@@ -63,7 +63,7 @@ def read_manifest(folder: Path) -> Manifest:
     if manifest.format == 1:  # it does not know its trial's key, so it is named after its content
         content = hash_value(values, hash_file(folder / "weights.safetensors"))
         return manifest.replace(format=FORMAT, name=model_name(manifest.model, content))
-    return _completed(manifest, folder.resolve().parent)
+    return _completed(manifest.replace(format=FORMAT), folder.resolve().parent)
 
 
 def _completed(manifest: Manifest, trial: Path) -> Manifest:
