@@ -16,6 +16,7 @@ from building import TOYS, demo_bench, toy_settings
 
 from icdlab.evaluation.scoring import split_scorer
 from icdlab.evaluation.thresholds import tune_threshold
+from icdlab.models.ledger.near.judge import Judge
 from icdlab.models.recipes import model_versions, recipe
 from icdlab.trials.key import TRAINING_VERSION
 
@@ -49,12 +50,21 @@ def fixed_topics(documents, words, topics, iterations):
     return np.random.default_rng(0).dirichlet(np.full(words, 0.3), topics).astype(np.float32)
 
 
+def judged():
+    """Invented notes have too few near matches for their judge to grow trees, so it gets invented clues."""
+    random = np.random.default_rng(0)
+    clues = random.normal(size=(2000, 12)).round(2)
+    judge = Judge.fit(clues, clues[:, 0] * clues[:, 1] + clues[:, 2] > random.normal(size=2000))
+    return judge.verdicts(clues[:8]).round(5).tolist()
+
+
 def predictions(case, folder):
     (name, changes), bench = CASES[case], demo_bench(folder, patients=120)
     brief = {"training": {"epochs": 2, "select_by": "last"}} if "training" in toy_settings(name) else {}
     with mock.patch("icdlab.features.articles.fit_topics", fixed_topics):
         scores = bench.fit(name, changes | brief).predict(bench.texts)
     values = scores.matrix[:2].ravel().astype(float).round(5).tolist()
+    values += judged() if "near_matches" in changes else []
     scorer = split_scorer(bench.corpus, "test", scores)
     return [*values, tune_threshold(scorer.gold, scorer.scores)] if name == "tfidf" else values
 
