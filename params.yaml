@@ -75,7 +75,7 @@ validation:
 
 sweep:
   run: [tfidf, ledger, caml, laat, plm-icd, kept, gki-icd, vanilla-cbm, shifamind, shifamind-no-alignment,
-    shifamind-no-cross-attention]
+    shifamind-no-cross-attention, vanilla-cbm-head-lr]
   seeds: 3
   keep_weights: best
 
@@ -92,6 +92,115 @@ evaluation:
   reference: null
   replicates: 1000
   seed: 42
+  claims:
+  - statement: ShifaMind is as good as LAAT
+    model: shifamind
+    metric: macro_f1
+    as_good_as: [laat]
+    margin: 0.01
+    published:
+      laat: 0.001
+  - statement: ShifaMind beats the other four ICD coders
+    model: shifamind
+    metric: macro_f1
+    better_than: [caml, plm-icd, kept, gki-icd]
+    published:
+      caml: 0.038
+      plm-icd: 0.062
+      kept: 0.025
+      gki-icd: 0.064
+  - statement: ShifaMind beats Vanilla CBM
+    model: shifamind
+    metric: macro_f1
+    better_than: [vanilla-cbm]
+    published:
+      vanilla-cbm: 0.548
+  - statement: ShifaMind still leads when Vanilla CBM's head learns faster
+    model: shifamind
+    metric: macro_f1
+    better_than: [vanilla-cbm-head-lr]
+  - statement: 'Against the paper: a faster head alone closes most of the gap'
+    model: vanilla-cbm-head-lr
+    metric: macro_f1
+    closes_gap:
+      behind: vanilla-cbm
+      ahead: shifamind
+      share: 0.5
+  - statement: ShifaMind leads on HEAD codes
+    model: shifamind
+    metric: macro_f1
+    group: HEAD
+    better_than: [laat, caml, plm-icd, kept, gki-icd, vanilla-cbm]
+    published:
+      laat: 0.002
+      caml: 0.031
+      plm-icd: 0.043
+      kept: 0.02
+      gki-icd: 0.046
+      vanilla-cbm: 0.401
+  - statement: ShifaMind leads on MID codes
+    model: shifamind
+    metric: macro_f1
+    group: MID
+    better_than: [laat, caml, plm-icd, kept, gki-icd, vanilla-cbm]
+    published:
+      laat: 0.007
+      caml: 0.051
+      plm-icd: 0.064
+      kept: 0.023
+      gki-icd: 0.064
+      vanilla-cbm: 0.598
+  - statement: ShifaMind is as good as LAAT on TAIL codes
+    model: shifamind
+    metric: macro_f1
+    group: TAIL
+    as_good_as: [laat]
+    margin: 0.01
+    published:
+      laat: -0.005
+  - statement: ShifaMind beats all but LAAT on macro-AUC
+    model: shifamind
+    metric: macro_auc
+    better_than: [caml, plm-icd, kept, gki-icd, vanilla-cbm]
+    published:
+      caml: 0.003
+      plm-icd: 0.013
+      kept: 0.001
+      gki-icd: 0.012
+      vanilla-cbm: 0.243
+  - statement: ShifaMind beats all but LAAT on P@5
+    model: shifamind
+    metric: precision_at_5
+    better_than: [caml, plm-icd, kept, gki-icd, vanilla-cbm]
+    published:
+      caml: 0.014
+      plm-icd: 0.024
+      kept: 0.004
+      gki-icd: 0.021
+      vanilla-cbm: 0.273
+  - statement: ShifaMind beats all but LAAT on R@8
+    model: shifamind
+    metric: recall_at_8
+    better_than: [caml, plm-icd, kept, gki-icd, vanilla-cbm]
+    published:
+      caml: 0.012
+      plm-icd: 0.031
+      kept: 0.012
+      gki-icd: 0.029
+      vanilla-cbm: 0.317
+  - statement: Cross-attention helps ShifaMind
+    model: shifamind
+    metric: macro_f1
+    better_than: [shifamind-no-cross-attention]
+    published:
+      shifamind-no-cross-attention: 0.023
+  - statement: The alignment loss makes little difference
+    model: shifamind
+    metric: macro_f1
+    as_good_as: [shifamind-no-alignment]
+    margin: 0.01
+    published:
+      shifamind-no-alignment: -0.003
 
 explain:
   notes: 2000
@@ -133,10 +242,13 @@ models:
   shifamind-named-queries:
     extends: shifamind
     named_queries: true
-  vanilla-cbm-head-lr:
-    extends: vanilla-cbm
-    training:
-      head_lr: 0.01
+  vanilla-cbm-head-lr: {extends: vanilla-cbm, training: {head_lr: 0.01, lr: inherit, weight_decay: inherit,
+      eps: inherit, clip: inherit, batch_size: inherit, pass_tokens: inherit, epochs: inherit, schedule: inherit,
+      warmup: inherit, plateau_factor: inherit, plateau_patience: inherit, select_by: inherit, patience: inherit,
+      precision: inherit, deterministic: inherit, start_at_prevalence: inherit}, start_from: inherit,
+    max_tokens: inherit, encoder: {name: inherit, revision: inherit, config: {}, chunk: inherit, chunk_markers: inherit,
+      attention_dropout: inherit, checkpointing: inherit}, focal_alpha: inherit, focal_gamma: inherit,
+    diagnosis_weight: inherit, concept_weight: inherit}
   caml:
     filters: 64
     dropout: 0.1

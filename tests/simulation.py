@@ -13,10 +13,15 @@ from scipy.special import expit
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from icdlab.evaluation.bootstrap import RISK
+from icdlab.evaluation.claims import Claim
 from icdlab.evaluation.comparisons import Runs, difference
 from icdlab.evaluation.jackknife import Resamples
+from icdlab.evaluation.judging import judge_claims
+from icdlab.evaluation.measuring import Gold, LabelSubset, Predictions, System, evaluate
 from icdlab.evaluation.metrics import Scorer, ratio
 from icdlab.evaluation.operating import Claims, PrecisionBounds
+from icdlab.evaluation.scope import Scope
+from icdlab.evaluation.scores import Scores
 from icdlab.evaluation.scoring import runs_at
 
 COMMON = np.linspace(0.1, 0.4, 8)
@@ -154,6 +159,80 @@ def called_different(scenario, repeats, metrics=("macro_f1",), seed=2028):
     return {name: called[name] / repeats for name in metrics}
 
 
+SKILL_LOST = {"best": 0.0, "twin": 0.0, "middle": 0.5, "worst": 1.0}
+CLAIM_SCENARIOS = {
+    "common, 1 seed": Synthetic(COMMON[::2]),
+    "long tail, 1 seed": Synthetic(LONG_TAIL[::3]),
+    "common, 3 seeds": Synthetic(COMMON[::2], seeds=3, spread=0.1),
+    "common, 3 unlike seeds": Synthetic(COMMON[::2], seeds=3, spread=0.4),
+    "long tail, 5 seeds": Synthetic(LONG_TAIL[::3], seeds=5, spread=0.1),
+    "common, 1 of unlike seeds": Synthetic(COMMON[::2], spread=0.4),
+}
+
+
+def four_models(scenario, random):
+    """Every code comes twice, so that the two halves of the labels are alike."""
+    patient, gold, noise = sample(random, scenario.patients, np.tile(scenario.rates, 2))
+    skills = {name: scenario.skill - lost for name, lost in SKILL_LOST.items()}
+    seeds = range(scenario.seeds)
+    return (
+        patient,
+        gold,
+        {name: [model(random, gold, noise, own, scenario.spread) for _ in seeds] for name, own in skills.items()},
+    )
+
+
+def measure_models(patient, gold, models, metric="macro_f1"):
+    """The two halves of the labels stand in for HEAD and TAIL."""
+    codes = np.array([f"c{number}" for number in range(gold.shape[1])])
+    halves = zip(("HEAD", "TAIL"), np.split(np.arange(len(codes)), 2), strict=True)
+    return evaluate(
+        Gold([codes[own].tolist() for own in gold], patient),
+        {
+            name: System([Predictions(Scores(codes.tolist(), own)) for own in seeds], [metric])
+            for name, seeds in models.items()
+        },
+        Scope(labels=codes.tolist()),
+        compared=[metric],
+        replicates=100,
+        subsets={f"{metric} {name}": LabelSubset(metric, own) for name, own in halves if metric.startswith("macro")},
+    )
+
+
+def claims_at_the_edge(scenario, random, repeats):
+    """Four claims that are only just false, and two that are true. Other test sets give the true macro-F1s."""
+    f1 = Counter()
+    for _ in range(repeats):
+        _, gold, models = four_models(replace(scenario, seeds=1), random)
+        f1.update(
+            {name: Scorer(gold, own).point(0.5, ["macro_f1"])["macro_f1"] / repeats for name, [own] in models.items()}
+        )
+    gap = f1["best"] - f1["worst"]
+    closed = {"behind": "worst", "ahead": "best", "share": (f1["middle"] - f1["worst"]) / gap}
+    kinds = {
+        "better than": {"better_than": ["twin"]},
+        "as good as": {"as_good_as": ["worst"], "margin": gap},
+        "gains most": {"gains_most_over": "worst", "group": "TAIL"},
+        "closes a gap": {"model": "middle", "closes_gap": closed},
+        "true: better than": {"better_than": ["worst"]},
+        "true: as good as": {"as_good_as": ["twin"], "margin": gap},
+    }
+    return [Claim(**{"statement": name, "model": "best", "metric": "macro_f1"} | own) for name, own in kinds.items()]
+
+
+def called_supported(scenario, repeats, seed=2029):
+    """The share of test sets that support each claim when it is judged alone, and any false one of the whole family."""
+    random, called = np.random.default_rng(seed), Counter()
+    claims = claims_at_the_edge(scenario, random, max(1000, 3 * repeats))
+    for _ in range(repeats):
+        measurement = measure_models(*four_models(scenario, random))
+        called.update(
+            {own.statement: int(judge_claims([own], measurement)[0].outcome == "supported") for own in claims}
+        )
+        called["any false one"] += any(own.outcome == "supported" for own in judge_claims(claims, measurement)[:4])
+    return {name: count / repeats for name, count in called.items()}
+
+
 def promises_kept(repeats, precision, patients=250):
     """The share of validation sets that break no promise on new notes, and the share that name one."""
     random = np.random.default_rng(2)
@@ -187,6 +266,12 @@ def show_intervals(names, repeats, seed):
     table("All notes", 0, lambda own: f"{100 * own.of_all_notes:.0f} ({own.bias:+.3f})", RATES, one_seed)
 
 
+def show_claims(repeats, seed):
+    results = {name: called_supported(own, repeats, seed) for name, own in CLAIM_SCENARIOS.items()}
+    rows = [(name, [f"{share:.1%}" for share in own.values()]) for name, own in results.items()]
+    show("Called supported", list(next(iter(results.values()))), rows)
+
+
 def show_verdicts(repeats, seed):
     def shares(scenario, metrics):
         return [f"{share:.1%}" for share in called_different(replace(scenario, gap=0), repeats, metrics, seed).values()]
@@ -202,7 +287,7 @@ def show_verdicts(repeats, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("tables", nargs="*", default=["intervals", "verdicts", "promises"])
+    parser.add_argument("tables", nargs="*", default=["intervals", "verdicts", "claims", "promises"])
     parser.add_argument("--scenario", action="append", choices=SCENARIOS)
     parser.add_argument("--repeats", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=2027)
@@ -214,5 +299,7 @@ if __name__ == "__main__":
         show_intervals([name for name in given.scenario or SCENARIOS if name not in missing], given.repeats, given.seed)
     if "verdicts" in given.tables:
         show_verdicts(given.repeats, given.seed + 1)
+    if "claims" in given.tables:
+        show_claims(given.repeats, given.seed + 2)
     for precision in (0.8, 0.9, 0.95) if "promises" in given.tables else ():
         print(f"precision {precision}, kept and promised:", promises_kept(given.repeats, precision))

@@ -39,7 +39,7 @@ def init(
     ] = "demo",
     data: Annotated[list[Path] | None, Option(help="A file or folder of data. May be repeated.")] = None,
     models: Annotated[str | None, Option(help="Models to train, separated by commas.")] = None,
-    seeds: Annotated[int | None, Option(min=1, help="How many seeds of each.")] = None,
+    seeds: Annotated[int | None, Option(min=1, help="How many seeds of each, starting with the preset's own.")] = None,
     articles: Annotated[
         Path | None, Option(exists=True, resolve_path=True, help="Articles, for +ksi and +mcda.")
     ] = None,
@@ -53,10 +53,11 @@ def init(
 ) -> None:
     """Make a workspace. Then: cd FOLDER && dvc repro"""
     from icdlab.terminal import say
-    from icdlab.workspace.creation import choose_params, create_workspace, parse_assignments, preview
+    from icdlab.workspace.creation import choose_params, create_workspace, first_seeds, parse_assignments, preview
 
     run = [name.strip() for name in models.split(",") if name.strip()] if models else None
-    options = {"sweep.run": run, "sweep.seeds": seeds, "knowledge.articles": articles, "cohort.splits.file": splits}
+    chosen = first_seeds(preset, seeds) if seeds else None
+    options = {"sweep.run": run, "sweep.seeds": chosen, "knowledge.articles": articles, "cohort.splits.file": splits}
     settings = {key: value for key, value in options.items() if value is not None} | parse_assignments(set_ or [])
     params = choose_params(preset, data or [], settings)
     for line in preview(params) if data else ():

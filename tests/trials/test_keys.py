@@ -98,6 +98,7 @@ EFFECTS = {
     "evaluation.reference": ("caml", NONE),
     "evaluation.replicates": (200, NONE),
     "evaluation.seed": (1, NONE),
+    "evaluation.claims": ([{"statement": "A", "model": "caml", "metric": "map", "better_than": ["tfidf"]}], NONE),
     **{f"explain.{name}": (7, NONE) for name in ("notes", "masking_pairs", "pairs", "span_notes", "cases", "seed")},
     "explain.words": ([3], NONE),
     "tracking.name": ("study", NONE),

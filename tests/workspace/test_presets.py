@@ -41,7 +41,7 @@ def test_a_preset_that_is_no_papers_trains_until_validation_stops_improving(pres
 
 def test_the_published_settings():
     paper = settings_of("shifamind-paper")
-    assert len(paper) == 9 and paper["shifamind-no-alignment"] == paper["shifamind"] | {"alignment_weight": 0}
+    assert len(paper) == 10 and paper["shifamind-no-alignment"] == paper["shifamind"] | {"alignment_weight": 0}
     assert paper["shifamind"]["encoder"]["name"] == "thomas-sounack/BioClinical-ModernBERT-base"
     training = {"lr": 2e-5, "weight_decay": 0.01, "clip": 1, "batch_size": 8, "epochs": 5, "warmup": 0.1}
     assert training.items() <= paper["shifamind"]["training"].items() == paper["vanilla-cbm"]["training"].items()
@@ -151,4 +151,9 @@ def test_each_mimic_preset_runs_at_toy_size(preset, physionet, tmp_path, monkeyp
         assert "Beside the published figures" in page and "published size of train" in page
         quoted = (tmp_path / "results/case-studies.restricted.html").read_text()
         assert ("MCDA's topics" in quoted) == (preset == "mcda-paper") and "MCDA's topics" not in page
-        assert len(evaluation["ablations"]) == (12 if preset == "mcda-paper" else 2)
+        assert len(evaluation["ablations"]) == (12 if preset == "mcda-paper" else 3)
+        claims = pd.read_csv(tmp_path / "results/report/tables/claims.csv")
+        assert list(claims["Claim"]) == [claim.statement for claim in params.evaluation.claims]
+        tested = claims[~claims["Verdict"].str.contains("no code is in group 1-10|no figure for macro_auc 1-10")]
+        assert len(tested) >= 9 and tested["Verdict"].str.contains("this run only").all()
+        assert page.index('id="claims"') < page.index('id="verdicts"')

@@ -60,6 +60,10 @@ class Runs:
         """The mean of these very seeds as one run, whose interval allows for patients only."""
         return Runs(self.mean[None], self.reach, self.bootstrap, seeded=False)
 
+    def minus(self, other: Runs) -> Runs:
+        """Another figure of the same model, on other codes, is subtracted seed by seed."""
+        return Runs(self.values - other.values, self.reach.minus(other.reach), seeded=self.seeded)
+
     def seed_variance(self, at_least: int = 0) -> list[Variance]:
         """Of the mean over these seeds, or over `at_least` so many like them. One seed gives none."""
         seeds = max(self.seeds, at_least)
@@ -68,8 +72,16 @@ class Runs:
 
 def difference(first: Runs, second: Runs, seeds: int = 0) -> Estimate:
     """`seeds` supposes at least so many of each model that has several."""
-    variances = first.seed_variance(seeds) + second.seed_variance(seeds)
-    return Estimate.of(first.mean - second.mean, first.reach.minus_paired(second.reach), *variances)
+    return contrast(first, [(1.0, second)], seeds)
+
+
+def contrast(first: Runs, others: Sequence[tuple[float, Runs]], seeds: int = 0) -> Estimate:
+    """`first` minus a mean of other models, whose weights add up to 1."""
+    values, reach, variances = first.mean, NO_REACH, first.seed_variance(seeds)
+    for weight, other in others:
+        values, reach = values - weight * other.mean, reach.widest(first.reach.minus_paired(other.reach))
+        variances += [Variance(weight**2 * size, freedom) for size, freedom in other.seed_variance(seeds)]
+    return Estimate.of(values, reach, *variances)
 
 
 class SeedMean(Interval):
@@ -115,7 +127,7 @@ def summarise(runs: Runs) -> SeedMean:
 def correct(family: Sequence[Pair], metric: str) -> list[Comparison]:
     """With verdicts after Holm's correction, and intervals at the risk of the step where it stopped."""
     corrected = holm([_p(pair) for pair in family])
-    risk = RISK / max(1, sum(p >= RISK for p in corrected))
+    risk = risk_after(corrected)
     return [_compare_pair(pair, metric, p, risk, len(family)) for pair, p in zip(family, corrected, strict=True)]
 
 
@@ -123,6 +135,16 @@ def holm(p_values: Sequence[float]) -> list[float]:
     order = np.argsort(p_values, kind="stable")
     stepped = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
     return [float(p) for p in np.minimum(1, stepped)[np.argsort(order)]]
+
+
+def risk_after(corrected: Sequence[float]) -> float:
+    """That of the step at which Holm's correction stopped."""
+    return RISK / max(1, sum(p >= RISK for p in corrected))
+
+
+def least_p_of_patients(patients: int) -> float:
+    """The chance that all of them side with one model."""
+    return 2 * 0.5**patients
 
 
 def _compare_pair(pair: Pair, metric: str, p_holm: float, risk: float, family: int) -> Comparison:
@@ -159,7 +181,7 @@ def _bootstrap_differences(pair: Pair) -> np.ndarray:
 def _least_p(pair: Pair) -> float:
     """No lower than the bootstrap beside it can resolve, nor than the chance that all patients side with one model."""
     patients = len(pair.reference_runs.mean) - 1
-    return max(2 / len(_bootstrap_differences(pair)), 2 * 0.5**patients)
+    return max(2 / len(_bootstrap_differences(pair)), least_p_of_patients(patients))
 
 
 def _p(pair: Pair, seeds: int = 0) -> float:

@@ -3,7 +3,7 @@
 An interval is for the figure's mean over all test sets of this size. docs/statistics.md says why, and how well it does.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -94,6 +94,13 @@ class Estimate:
             return 1.0
         error, freedom = self._error(self.reach.down if self.value > 0 else self.reach.up)
         return float(2 * stdtr(freedom, -abs(self.value) / error)) if error else 0.0
+
+    def p_above(self, bound: float) -> float:
+        """The risk at which the whole interval comes to lie above `bound`; 1 if it never does."""
+        return replace(self, value=self.value - bound).p if self.value > bound else 1.0
+
+    def p_below(self, bound: float) -> float:
+        return replace(self, value=self.value - bound).p if self.value < bound else 1.0
 
     def _error(self, reach: float) -> tuple[float, float]:
         """One side's standard error, and Satterthwaite's degrees of freedom. The reach is itself a 95% margin."""

@@ -59,6 +59,11 @@ class LabelSubset(NamedTuple):
     columns: np.ndarray
 
 
+def subset_name(metric: str, group: str | None) -> str:
+    """Under which a metric on a group of codes is kept."""
+    return f"{metric} {group}" if group else metric
+
+
 @dataclass(frozen=True)
 class Measured:
     """One seed of one system."""
@@ -102,7 +107,7 @@ def evaluate(
         return Measured(runs, in_hindsight, per_code, reliability, _deployment(gold, own, scorer, resamples, metrics))
 
     seeds = {name: [measure(own, system.metrics) for own in system.seeds] for name, system in systems.items()}
-    return Measurement(gold, systems, seeds, BlindBaseline(gold.codes, scope, resamples), resamples)
+    return Measurement(gold, systems, seeds, BlindBaseline(gold.codes, scope, resamples), resamples, subsets or {})
 
 
 def _in_hindsight(scorer: Scorer, resamples: Resamples, metrics: Iterable[str]) -> dict[str, Runs]:
@@ -139,6 +144,7 @@ class Measurement:
     seeds: dict[str, list[Measured]]  # by system
     baseline: BlindBaseline
     resamples: Resamples
+    subsets: Mapping[str, LabelSubset]
 
     @property
     def replicates(self) -> int:
@@ -150,7 +156,7 @@ class Measurement:
 
     def figures(self, system: str) -> dict[str, SeedMean]:
         """By metric, as means over its seeds."""
-        return {metric: summarise(self._runs(system, metric)) for metric in self.seeds[system][0].runs}
+        return {metric: summarise(self.runs(system, metric)) for metric in self.seeds[system][0].runs}
 
     def against_others(self, reference: str, metric: str) -> list[Verdict]:
         return self.verdicts([(reference, other) for other in self.systems if other != reference], metric)
@@ -164,33 +170,43 @@ class Measurement:
             caveats = [caveat for name in names for caveat in self.systems[name].caveats]
             if comparison.verdict != "not distinguishable":
                 winner, loser = names if comparison.verdict == "better" else names[::-1]
-                doubts = self._unlearned(winner, metric), self._rests_on_threshold(winner, loser, metric)
-                caveats = [*filter(None, doubts), *caveats]
+                caveats = [*self.doubts(winner, loser, metric), *caveats]
             verdicts.append(Verdict.of(comparison, caveats))
         return verdicts
 
-    def _unlearned(self, winner: str, metric: str) -> Caveat | None:
+    def doubts(self, winner: str, loser: str, metric: str, group: str | None = None) -> list[Caveat]:
+        """Why a real lead may not show the better coder. The baseline is held against all codes, whatever the group."""
+        doubts = self.unlearned(winner, metric), self._rests_on_threshold(winner, loser, metric, group)
+        return list(filter(None, doubts))
+
+    def has_figure(self, system: str, name: str) -> bool:
+        """Whether the metric or subset of that name is defined here. A subset needs a code that has a note."""
+        if name in self.subsets and not self.seeds[system][0].per_code["support"][self.subsets[name].columns].any():
+            return False
+        return self._has(system, name) and bool(np.isfinite(self.runs(system, name).mean[0]))
+
+    def unlearned(self, winner: str, metric: str) -> Caveat | None:
         """Where there is a threshold, the winner gets its best one, as the baseline does."""
         judged = learning_metric(metric).removesuffix(TUNED)
-        runs = self._runs(winner, judged + BEST * (judged in AT_THRESHOLD))
+        runs = self.runs(winner, judged + BEST * (judged in AT_THRESHOLD))
         return self.baseline.caveat(winner, runs, judged)
 
-    def _rests_on_threshold(self, winner: str, loser: str, metric: str) -> Caveat | None:
+    def _rests_on_threshold(self, winner: str, loser: str, metric: str, group: str | None) -> Caveat | None:
         base = metric.removesuffix(TUNED)
         others = [name for name in (base + TUNED, base + BEST) if name != metric]
         pairs = {
-            name: self._pair(winner, loser, name)
+            name: self._pair(winner, loser, subset_name(name, group))
             for name in others
-            if self._has(winner, name) and self._has(loser, name)
+            if all(self._has(system, subset_name(name, group)) for system in (winner, loser))
         }
-        return threshold_caveat(self._pair(winner, loser, metric), pairs)
+        return threshold_caveat(self._pair(winner, loser, subset_name(metric, group)), pairs)
 
     def _has(self, system: str, metric: str) -> bool:
         return metric in self.seeds[system][0].runs or metric in self.seeds[system][0].in_hindsight
 
     def _pair(self, first: str, second: str, metric: str) -> Pair:
-        return Pair(first, self._runs(first, metric), second, self._runs(second, metric))
+        return Pair(first, self.runs(first, metric), second, self.runs(second, metric))
 
-    def _runs(self, system: str, metric: str) -> Runs:
+    def runs(self, system: str, metric: str) -> Runs:
         seeds = [(seed.runs | seed.in_hindsight)[metric] for seed in self.seeds[system]]
         return Runs.of_seeds(seeds, self.systems[system].seeded)

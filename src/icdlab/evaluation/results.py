@@ -3,6 +3,7 @@
 from icdlab.evaluation.bootstrap import Interval
 from icdlab.evaluation.comparisons import SeedMean
 from icdlab.evaluation.deployment import Deployment, Reliability
+from icdlab.evaluation.judging import JudgedClaim
 from icdlab.evaluation.verdicts import BASELINE, Verdict
 from icdlab.files.records import Number, Record
 from icdlab.settings import Sensitivity
@@ -58,6 +59,7 @@ class Evaluation(Record):
     baseline_validation: Number = None
     comparisons: dict[str, list[Verdict]]  # by metric
     ablations: list[Verdict]
+    claims: list[JudgedClaim] = []
     failed: list[FailedTrial]
     codes: NotesPerCode
     notices: list[str] = []
@@ -74,6 +76,10 @@ class Evaluation(Record):
     @property
     def verdicts(self) -> list[Verdict]:
         return self.comparisons[self.metric]
+
+    @property
+    def tests_claims(self) -> bool:
+        return any(own.outcome != "not tested" for own in self.claims)
 
     def baseline_warning(self, name: str, validation: float) -> str | None:
         """For a model that scores no more than one that never reads the note."""

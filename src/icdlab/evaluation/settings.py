@@ -2,6 +2,7 @@
 
 from pydantic import Field, field_validator
 
+from icdlab.evaluation.claims import Claim
 from icdlab.evaluation.metrics import LOWER_IS_BETTER
 from icdlab.evaluation.scoring import ALL_METRICS
 from icdlab.settings import Settings
@@ -12,6 +13,7 @@ class EvaluationSettings(Settings):
     reference: str | None = None  # is compared with each other model; the best on validation unless given
     replicates: int = Field(1000, ge=100, le=100_000)
     seed: int = Field(42, ge=0)
+    claims: tuple[Claim, ...] = ()  # statements that the report judges
 
     @field_validator("metric")
     @classmethod

@@ -7,9 +7,11 @@ import numpy as np
 from icdlab.data.corpus import Corpus
 from icdlab.errors import IcdlabError
 from icdlab.evaluation.bootstrap import Interval
+from icdlab.evaluation.claims import FREQUENCY_GROUPS, THIRDS, Claim
 from icdlab.evaluation.comparisons import SeedMean
 from icdlab.evaluation.deployment import Reliability
-from icdlab.evaluation.measuring import Gold, LabelSubset, Measurement, Predictions, System, evaluate
+from icdlab.evaluation.judging import judge_claims
+from icdlab.evaluation.measuring import Gold, LabelSubset, Measurement, Predictions, System, evaluate, subset_name
 from icdlab.evaluation.metrics import ALL, mean_of_defined
 from icdlab.evaluation.results import HEADLINE, Evaluation, FailedTrial, NotesPerCode, TrialResult, VariantResult
 from icdlab.evaluation.scope import Scope
@@ -20,23 +22,26 @@ from icdlab.evaluation.thresholds import tune_threshold
 from icdlab.evaluation.trials import Trial, best_trials, by_variant, mean_validation
 from icdlab.evaluation.verdicts import BASELINE, still_improving, unchecked_overlap
 
-FREQUENCY_GROUPS = {
-    "1-10": (1, 10),
-    "11-50": (11, 50),
-    "51-100": (51, 100),
-    "101-500": (101, 500),
-    ">500": (501, np.inf),
-}
-
 
 def code_bins(corpus: Corpus) -> dict[str, np.ndarray]:
     """Columns by name: ShifaMind's HEAD, MID and TAIL (16, 16 and 18 of 50), and MCDA's frequency groups."""
     counts, in_train = corpus.targets.sum(axis=0), corpus.targets[corpus.rows("train")].sum(axis=0)
     size = int(0.32 * len(counts) + 0.5)
     thirds = np.split(np.argsort(-in_train, kind="stable"), [size, 2 * size])
-    bins = dict(zip(("HEAD", "MID", "TAIL"), thirds, strict=True))
+    bins = dict(zip(THIRDS, thirds, strict=True))
     bins |= {name: np.flatnonzero((counts >= low) & (counts <= high)) for name, (low, high) in FREQUENCY_GROUPS.items()}
     return {name: columns for name, columns in bins.items() if len(columns)}
+
+
+def label_subsets(bins: dict[str, np.ndarray], claims: Sequence[Claim]) -> dict[str, LabelSubset]:
+    """Each paper's metrics on its own groups, and whatever else the claims ask for."""
+    f1 = ("macro_f1", "macro_f1_tuned")  # together, to see whether a lead rests on the threshold
+    wanted = [(metric, group) for group in THIRDS for metric in f1] + [("macro_auc", own) for own in FREQUENCY_GROUPS]
+    for claim in claims:
+        wanted += [
+            (metric, group) for group in claim.groups for metric in (f1 if claim.metric in f1 else [claim.metric])
+        ]
+    return {subset_name(metric, group): LabelSubset(metric, bins[group]) for metric, group in wanted if group in bins}
 
 
 def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSettings) -> Evaluation:
@@ -48,14 +53,10 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
         Gold.of(corpus, test),
         {name: _system(group, ALL_METRICS, deployed=best_seeds[name]) for name, group in groups.items()},
         Scope.of(corpus.record),
-        compared=compared,
+        compared=list(dict.fromkeys([*compared, *(claim.metric for claim in settings.claims)])),
         replicates=settings.replicates,
         seed=settings.seed,
-        subsets={
-            f"{metric} {name}": LabelSubset(metric, columns)
-            for name, columns in bins.items()
-            for metric in (["macro_auc"] if name in FREQUENCY_GROUPS else ["macro_f1", "macro_f1_tuned"])
-        },
+        subsets=label_subsets(bins, settings.claims),
     )
     validation = mean_validation(trials, settings.metric)
     best = max(validation, key=validation.__getitem__)
@@ -85,6 +86,7 @@ def evaluate_sweep(corpus: Corpus, trials: list[Trial], settings: EvaluationSett
         baseline_validation=baseline_validation,
         comparisons={metric: measurement.against_others(reference, metric) for metric in compared},
         ablations=measurement.verdicts(ablations, settings.metric),
+        claims=judge_claims(settings.claims, measurement, {trial.variant for trial in trials if trial.error}),
         failed=[FailedTrial(trial=trial.name, error=trial.error) for trial in trials if trial.error],
         codes=NotesPerCode(
             train=corpus.targets[corpus.rows("train")].sum(axis=0).tolist(),

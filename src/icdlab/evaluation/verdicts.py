@@ -48,8 +48,12 @@ class Verdict(Comparison):
 
     @property
     def in_brief(self) -> str:
-        remarks = dict.fromkeys(["this run only"] * self.this_run_only + [caveat.kind for caveat in self.caveats])
-        return f"{self.verdict} ({'; '.join(remarks)})" if remarks else self.verdict
+        return with_remarks(self.verdict, self.this_run_only, self.caveats)
+
+
+def with_remarks(verdict: str, this_run_only: bool, caveats: Sequence[Caveat]) -> str:
+    remarks = dict.fromkeys(["this run only"] * this_run_only + [caveat.kind for caveat in caveats])
+    return f"{verdict} ({'; '.join(remarks)})" if remarks else verdict
 
 
 def still_improving(system: str) -> Caveat:

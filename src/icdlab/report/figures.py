@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from icdlab.evaluation.bootstrap import Interval
-from icdlab.evaluation.sweep import FREQUENCY_GROUPS, code_bins
+from icdlab.evaluation.claims import FREQUENCY_GROUPS
+from icdlab.evaluation.sweep import code_bins
 from icdlab.evaluation.trials import by_variant
 from icdlab.report.findings import Findings
 from icdlab.report.interpretability import CONCEPT_COLUMNS, concept_measures

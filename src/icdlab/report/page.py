@@ -5,7 +5,7 @@ from pathlib import Path
 
 from icdlab.evaluation.metrics import THIN_SUPPORT
 from icdlab.files.atomic import atomic
-from icdlab.report import deployment, interpretability, provenance, results
+from icdlab.report import claims, deployment, interpretability, provenance, results
 from icdlab.report.figures import FIGURES
 from icdlab.report.findings import Findings
 from icdlab.report.links import INDEX, relative_links
@@ -28,6 +28,7 @@ def write_report(findings: Findings, out: Path, pages: Mapping[str, Path], restr
         "e": findings.evaluation,
         "warning": findings.evaluation.baseline_warning(best, findings.models[best].validation),
         "tables": tables,
+        "claim_caveats": claims.caveat_sentences(findings.evaluation.claims),
         "trained_from": provenance.trained_from(findings),
         "figures": draw(FIGURES, findings, out / "figures"),
         "thin_codes": sum(count < THIN_SUPPORT for count in findings.evaluation.codes.test),
@@ -51,6 +52,8 @@ def _tables(findings: Findings) -> list[Table]:
     compared = findings.evaluation.comparisons
     others = [pair for metric, pairs in compared.items() if metric != findings.metric for pair in pairs]
     return [
+        claims.claims_table(findings.evaluation.claims),
+        claims.conditions_table(findings.evaluation.claims),
         results.leaderboard(findings.evaluation),
         results.without_twins(findings.evaluation),
         *results.published(findings),

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from icdlab.evaluation.claims import FREQUENCY_GROUPS
 from icdlab.evaluation.results import Evaluation
 from icdlab.evaluation.scoring import TUNED
-from icdlab.evaluation.sweep import FREQUENCY_GROUPS
 from icdlab.evaluation.verdicts import BASELINE, Verdict
 from icdlab.report.findings import Findings
 from icdlab.report.published import PUBLISHED, RANKING

@@ -2,6 +2,7 @@
 
 from icdlab.data.cohort_record import CohortRecord
 from icdlab.evaluation.results import Evaluation
+from icdlab.report.claims import claims_table
 from icdlab.report.deployment import broken_promises, promises_in_brief
 from icdlab.report.results import leaderboard, without_twins
 from icdlab.terminal import say, show_table
@@ -18,6 +19,11 @@ def show_summary(cohort: CohortRecord, evaluation: Evaluation, champion: str, wa
     """`champion` says which model that is, and why."""
     table = leaderboard(evaluation, ["micro_f1_tuned", "map"])
     say()
+    if evaluation.tests_claims:
+        claims = claims_table(evaluation.claims)
+        show_table(f"Claims ({cohort.sensitivity} data)", claims.header, claims.rows, claims.text_columns)
+    elif evaluation.claims:
+        say("No claim could be tested with these models and codes; the report says why of each.\n")
     show_table(f"Leaderboard on {evaluation.notes:,} test notes ({cohort.sensitivity} data)", table.header, table.rows)
     if (apart := without_twins(evaluation)).rows:
         show_table(apart.title, apart.header, apart.rows)

@@ -44,6 +44,12 @@ def choose_params(preset: str, data: Sequence[Path], settings: Mapping[str, Any]
     return params.model_copy(update={"source": source})
 
 
+def first_seeds(preset: str, count: int) -> int | list[int]:
+    """So many of the preset's own seeds. If it has too few, they go on from its highest."""
+    seeds = preset_params(preset, {}).sweep.seeds
+    return count if isinstance(seeds, int) else [*seeds, *range(max(seeds) + 1, max(seeds) + 1 + count)][:count]
+
+
 def preview(params: Params) -> list[str]:
     try:
         return source_of(params.source).preview(params.source)

@@ -67,6 +67,9 @@ def parse_params(values: Mapping[str, Any]) -> Params:
         _require_model(name, "resources.gpus", params)
     if params.evaluation.reference:
         _require_model(params.evaluation.reference, "evaluation.reference", params)
+    for place, claim in enumerate(params.evaluation.claims):
+        for name in claim.models:
+            _require_model(name, f"evaluation.claims.{place}", params)
     return params
 
 
@@ -100,7 +103,8 @@ def _read_preset(name: str) -> dict[str, Any]:
 
 class _Dumper(yaml.SafeDumper):
     def represent_sequence(self, tag: str, sequence: Any, flow_style: bool | None = None) -> yaml.SequenceNode:
-        return super().represent_sequence(tag, sequence, flow_style=True)
+        """On one line, unless it lists mappings."""
+        return super().represent_sequence(tag, sequence, flow_style=not any(isinstance(own, dict) for own in sequence))
 
     def represent_mapping(self, tag: str, mapping: Any, flow_style: bool | None = None) -> yaml.MappingNode:
         """A variant is mostly placeholders, so it is written tightly."""

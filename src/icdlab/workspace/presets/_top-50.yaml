@@ -1,4 +1,4 @@
-include: [_shifamind-variants]
+include: [_shifamind-claims]
 source: {kind: mimic-iv, system: icd10, sensitivity: restricted, groups: [sex, age, insurance]}
 cohort:
   labels: {top: 50, exclude: [Y92.9, Y92.230, Z20.822], count_in: table}

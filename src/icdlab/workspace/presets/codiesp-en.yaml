@@ -1,4 +1,4 @@
-include: [_few-notes]
+include: [_few-notes, _shifamind-claims]
 source: {kind: codiesp, system: icd10, language: en, sensitivity: open}
 cohort:
   labels: {top: 50, level: category}

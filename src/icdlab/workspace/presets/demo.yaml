@@ -1,11 +1,11 @@
-include: [_shifamind-variants]
+include: [_shifamind-claims]
 source: {kind: demo, system: icd10, sensitivity: synthetic}
 cohort:
   labels: {top: 24, exclude: [Y92.9]}
   keep_unlabelled: false
 sweep:
   run: [tfidf, ledger, caml, laat, plm-icd, kept, gki-icd, vanilla-cbm, shifamind, shifamind-no-alignment,
-        shifamind-no-cross-attention]
+        shifamind-no-cross-attention, vanilla-cbm-head-lr]
   seeds: 3
 explain: {pairs: 20, masking_pairs: 100}
 models:  # their budgets of epochs keep the demo to a few minutes, and the report marks those that needed more

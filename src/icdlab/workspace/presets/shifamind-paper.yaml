@@ -6,7 +6,7 @@ validation:
   published: {train: 79742, val: 17088, test: 17088, labels: 50}
 sweep:
   run: [caml, laat, plm-icd, kept, gki-icd, vanilla-cbm, shifamind, shifamind-no-alignment,
-        shifamind-no-cross-attention]
+        shifamind-no-cross-attention, vanilla-cbm-head-lr]
   seeds: [42, 43, 44]
 evaluation: {metric: macro_f1, reference: shifamind}
 explain: {notes: 17088}
