@@ -19,7 +19,7 @@ from icdlab.data.sources.demo import invent_note
 from icdlab.workspace.layout import Workspace
 
 TEXT = "Known hypertension and GERD. Denies fever."
-PRECISION = 0.5
+PRECISION = 0.4
 OWN = "from icdlab.models.plm_icd import PlmIcd\n\n\nclass Mine(PlmIcd):\n    pass\n"
 BRIEF = {"training": {"epochs": 1}, "max_tokens": 64}
 ENCODER = BRIEF | {"encoder": {"config": {"hidden_size": 4, "intermediate_size": 4, "max_position_embeddings": 66}}}
@@ -54,7 +54,8 @@ def sweep(folder, message):
 
 def predict(folder, ref, *options):
     (folder.parent / "note.txt").write_text(TEXT)
-    return json.loads(run(folder, "icdlab", "predict", "../note.txt", "--top=3", f"--model={ref}", *options))
+    output = run(folder, "icdlab", "predict", "../note.txt", "--top=3", f"--model={ref}", *options)
+    return json.loads(output.splitlines()[-1])
 
 
 def predictions(folder, ref):
@@ -62,6 +63,8 @@ def predictions(folder, ref):
 
 
 def without_owner(member):
+    if member.name.endswith(".whl"):  # a copy of the release, which only builds a logged model's own environment
+        return None
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 

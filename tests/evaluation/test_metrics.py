@@ -91,7 +91,7 @@ def test_calibration_agrees_with_scikit_learn():
     random = np.random.default_rng(0)
     scores = random.random((200, 7))
     gold = random.random(scores.shape) < scores**2
-    observed, stated = calibration_curve(gold.ravel(), scores.ravel(), n_bins=10)
+    observed, stated = calibration_curve(gold.ravel(), scores.ravel(), n_bins=10, strategy="uniform")
     cells = np.histogram(scores, 10, (0, 1))[0]
     same(Scorer(gold, scores).point()["calibration_error"], np.abs(observed - stated) @ cells / cells.sum())
 

@@ -1,10 +1,12 @@
 import re
 from urllib.parse import unquote
 
+import pytest
 from building import write_rows
 from pipelines import InProcess, run_stages, write_workspace
 from processes import latex_problems
 
+from icdlab.errors import IcdlabError
 from icdlab.report.card import _sentence_encoders
 from icdlab.report.table import Table
 
@@ -37,7 +39,7 @@ def test_a_table_says_what_it_was_measured_on(tmp_path):
     assert r"\caption{Title (synthetic data).}" in (tmp_path / "t.tex").read_text()
 
 
-def test_a_cohort_whose_labels_never_occur_still_gets_its_report(tmp_path, monkeypatch):
+def test_a_label_that_never_occurs_stops_a_study_only_if_it_has_no_other(tmp_path, monkeypatch):
     InProcess(monkeypatch)
     notes = write_rows(
         tmp_path / "notes.csv", [("id", "text", "codes"), *((n, f"fever today case{n}", "A") for n in range(100))]
@@ -49,6 +51,9 @@ def test_a_cohort_whose_labels_never_occur_still_gets_its_report(tmp_path, monke
         "validation": lenient,
         "source.sensitivity": "open",
     }
+    with pytest.raises(IcdlabError, match=r"cannot be scored.*cohort\.labels"):
+        run_stages(write_workspace(tmp_path, "table", [notes], settings), last="report")
+    settings["cohort.labels.codes"] = ["A", "B"]
     run_stages(write_workspace(tmp_path, "table", [notes], settings), last="report")
     assert "The cohort" in (tmp_path / "results/report/index.html").read_text()
 

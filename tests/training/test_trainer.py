@@ -99,7 +99,9 @@ def test_packed_passes_do_too_and_pad_the_head_within_twice_the_budget(lengths, 
 
 def test_batch_statistics_are_those_of_the_batch_whatever_the_passes(bench):
     def fit(tokens):
-        return bench.fit("multirescnn", {"training": {"epochs": 1, "pass_tokens": tokens}}).predict(bench.texts).matrix
+        model = bench.fit("multirescnn", {"training": {"epochs": 1, "pass_tokens": tokens}})
+        model.pass_tokens = None  # the passes of prediction move the last digit
+        return model.predict(bench.texts).matrix
 
     assert np.array_equal(fit(200), fit(100_000))
 

@@ -53,6 +53,10 @@ EFFECTS = {
     "source.columns.line": ("none", NONE),
     "source.columns.date": ("other_date", NONE),
     "source.open_paths": (["notes.csv"], NONE),
+    "source.ids.patients": ("keep", NONE),  # these four matter only to a table that leaves them in doubt
+    "source.ids.notes": ("merge", NONE),
+    "source.dates": ("day-first", NONE),
+    "source.suffixes": ("keep", NONE),
     "source.groups": (["other_split"], NONE),
     "source.reviewed": ("reviews.jsonl", ALL),
     "source.titles": ("titles.csv", ALL),

@@ -22,10 +22,10 @@ def study(lab, tmp_path):
     return Study(tmp_path / "workspace")
 
 
-def assert_predicts_as_it_did(study, *refs):
+def assert_predicts_as_it_did(study, *refs, tolerance=1e-6):
     for ref in refs:
         found = {code["code"]: code["probability"] for code in study.predict(ref)["codes"]}
-        assert found == pytest.approx(EXPECTED["predictions"][ref], abs=1e-6), ref
+        assert found == pytest.approx(EXPECTED["predictions"][ref], abs=tolerance), ref
 
 
 def runs(study):
@@ -55,13 +55,16 @@ def test_after_one_run_it_has_its_split_runs_versions_and_promotions(study, lab)
     assert "each is trained once more" in study.dvc("repro") and lab.trained() == ["tfidf", "weak"]
     assert study.splits() == splits and study.read("champion.json") == decisions
     assert versions.items() < study.versions().items() and earlier_runs < runs(study)
-    assert_predicts_as_it_did(study, *EXPECTED["predictions"])
+    assert_predicts_as_it_did(study, "champion", "1", "2", "3")
+    assert_predicts_as_it_did(study, "tfidf", "weak", tolerance=0.02)  # trained again, by another solver
     assert study.aliased() == decisions[-1]["key"] and "params:\n- params.yaml" in (study / "dvc.yaml").read_text()
 
     study.dvc("remote add --default lab", lab.folder / "remote")
     study.dvc("push")
     study.commit()
-    assert_predicts_as_it_did(lab.clone(study), "champion", "tfidf")
+    clone = lab.clone(study)
+    assert_predicts_as_it_did(clone, "champion")
+    assert clone.predict("tfidf") == study.predict("tfidf")
     assert "on validation" in study.icdlab("promote", "tfidf")  # it can still be compared with the old champion
     study.icdlab("promote", "--rollback")
     assert_predicts_as_it_did(study, "champion")

@@ -106,6 +106,8 @@ def require_scorable(corpus: Corpus, by_time: bool) -> None:
                 f"{problem}: {lacking[-1]} has {len(held_out[lacking[-1]]):,} notes, and no code. Check that the "
                 "codes were exported, and the settings cohort.splits, cohort.labels and cohort.keep_unlabelled"
             )
+        if all(map(scored.isdisjoint, corpus.codes)):
+            raise IcdlabError(f"{problem}, nor has any training note. Check the codes under cohort.labels")
         changes = code_changes(admissions, corpus.labels, corpus.system, by_time, lacking[-1])
         raise IcdlabError(f"{problem}. Their codes are not those of train. {changes} {changes.advice(by_time)}")
     if by_time and (changes := code_changes(admissions, corpus.labels, corpus.system, by_time)).share >= NEARLY_ALL:

@@ -89,7 +89,9 @@ def sheets(stream: IO[bytes], name: str, rows: int | None = None) -> list[list[l
         raise too_large
     try:
         book = CalamineWorkbook.from_filelike(stream)
-        used = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.end]
+        used = [
+            own for title in book.sheet_names if (own := book.get_sheet_by_name(title, load_merged_cells=False)).end
+        ]
     except CalamineError:
         raise _unreadable(name) from None
     if sum((sheet.total_height + 1) * (sheet.total_width + 1) for sheet in used) > MAX_SHEET_CELLS:
