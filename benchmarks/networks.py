@@ -32,7 +32,11 @@ def untrained(
     stream = np.concatenate([examples.tokens[row] for row in examples.train])
     lengths = (token_lengths(np.random.default_rng(seed), notes) * scale).astype(int)
     Tokens.write(np.split(np.resize(stream, lengths.sum()), np.cumsum(lengths)[:-1]), folder)
-    return model, replace(examples, tokens=Tokens(folder), train=np.arange(notes))
+    rows = np.arange(notes) % examples.targets.shape[0]  # a GPU gets more notes than the cohort has
+    concepts = None if examples.concepts is None else examples.concepts[rows]
+    return model, replace(
+        examples, tokens=Tokens(folder), targets=examples.targets[rows], concepts=concepts, train=np.arange(notes)
+    )
 
 
 def timed_on_device(work: Callable[[], Any]) -> tuple[float, Any]:

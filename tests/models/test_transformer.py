@@ -153,7 +153,9 @@ def test_a_large_encoder_predicts_in_bf16_and_still_apart_from_its_batch(bench, 
     np.testing.assert_allclose(
         together, alone, rtol=0, atol=0.03 if DEVICE.type == "cuda" else 0
     )  # a GPU takes batches
-    assert [result.codes[0].probability for result in coder.predict(texts, top=1)] == together.max(axis=1).tolist()
+    for evidence in (False, True):  # with it, the head goes note by note
+        best = [result.codes[0].probability for result in coder.predict(texts, top=1, evidence=evidence)]
+        np.testing.assert_allclose(best, together.max(axis=1), rtol=0, atol=0.03 * (evidence and DEVICE.type == "cuda"))
     assert coder.model.computation == "trained in bf16, predicts in bf16, with packed attention"
 
 
